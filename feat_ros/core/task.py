@@ -1,0 +1,123 @@
+"""The task file: a model, what the policy observes, its reward and its constraints."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from feat_ros.core.config import Settings, Whole, read_yaml, validate
+from feat_ros.core.files import absolute, locate
+
+GYMNASIUM = "gymnasium:"
+MAX_CONSTRAINTS = 8
+
+
+class Bound(Settings):
+    """A range that a signal, or every signal of a group, should stay in."""
+
+    signal: str
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if (self.min is None and self.max is None) or self.low >= self.high:
+            raise ValueError("give `min`, `max` or both, with `min` below `max`")
+        return self
+
+    @property
+    def low(self) -> float:
+        return -math.inf if self.min is None else self.min
+
+    @property
+    def high(self) -> float:
+        return math.inf if self.max is None else self.max
+
+
+class Constraint(Bound):
+    """A step outside the range costs 1, and the mean cost per step must stay under `limit`."""
+
+    limit: Annotated[float, Field(ge=0, le=1)]
+    ramp: PositiveFloat | None = None  # how far inside the range the smooth bound starts to rise
+
+
+class RewardTerm(Settings):
+    """`weight * shape(signal - target)`, summed over a group. Also takes `action` and `alive`."""
+
+    signal: str
+    weight: float
+    shape: Literal["linear", "abs", "square"] = "linear"
+    target: float = 0.0
+
+
+class Start(Settings):
+    """The start pose, where it differs from the model's, and the scatter around it."""
+
+    pose: dict[str, float] = {}
+    position_noise: NonNegativeFloat = 0.0  # uniform, ± this
+    velocity_noise: NonNegativeFloat = 0.0  # normal, with this deviation
+
+
+class Task(Settings):
+    format_version: Annotated[Whole, Field(ge=1, le=1)] = 1
+    name: str
+    model: str
+    control_period: Annotated[float, Field(ge=0.001, le=1)]
+    episode_steps: Annotated[Whole, Field(ge=1, le=100_000)] = 1000
+    observation: Annotated[tuple[str, ...], Field(min_length=1)]
+    reward: Annotated[tuple[RewardTerm, ...], Field(min_length=1)]
+    constraints: Annotated[dict[str, Constraint], Field(min_length=1, max_length=MAX_CONSTRAINTS)]
+    upright: Annotated[tuple[Bound, ...], Field(min_length=1)]  # leaving any of these is a fall
+    fall_ends_episode: bool = False
+    hard_limits: tuple[Bound, ...] = ()  # the monitor brakes outside these, or outside `upright`
+    start: Start = Start()
+    pretraining: dict[str, Any] = {}  # settings that suit this task, in place of the method's
+
+    @model_validator(mode="after")
+    def _measurable(self) -> Self:
+        if "speed" in self.observation:
+            raise ValueError("observation: no sensor reports 'speed'; observe 'vx'")
+        return self
+
+    def with_limit(self, limit: float | None) -> Self:
+        """This task with the limit of its first constraint replaced."""
+        if limit is None:
+            return self
+        name, first = next(iter(self.constraints.items()))
+        changed = self.constraints | {name: first.model_copy(update={"limit": limit})}
+        return self.model_copy(update={"constraints": changed})
+
+    def braking(self) -> Self:
+        """The same robot, rewarded for coming to rest and needing no torque to stay there."""
+        reward = (
+            *(RewardTerm(signal=name, weight=-1, shape="abs") for name in ("vx", "vy")),
+            *(RewardTerm(signal=name, weight=-4, shape="abs") for name in ("roll", "pitch")),
+            RewardTerm(signal="joints.velocity", weight=-0.03, shape="abs"),
+            RewardTerm(signal="action", weight=-0.5, shape="square"),
+        )
+        steps = math.ceil(3 / self.control_period)
+        changes = {
+            "name": "brake",
+            "reward": reward,
+            "episode_steps": steps,
+            "fall_ends_episode": False,
+            "pretraining": {},
+        }
+        return self.model_copy(update=changes)
+
+
+def load_task(name: str | Path) -> Task:
+    """A shipped task by name, or a task file. `extends` takes missing keys from one other task."""
+    path = locate(name, "config/tasks", ".yaml")
+    data = _read(path)
+    if "extends" in data:
+        data = _read(locate(str(data.pop("extends")), "config/tasks", ".yaml", path.parent)) | data
+    return validate(Task, data, path)
+
+
+def _read(path: Path) -> dict[str, object]:
+    data = {"name": path.stem, **read_yaml(path)}
+    if isinstance(model := data.get("model"), str) and not model.startswith(GYMNASIUM):
+        data["model"] = str(absolute(model, path.parent))
+    return data

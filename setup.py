@@ -1,0 +1,46 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NODES = ("simulator", "noise_injector", "controller", "safety_monitor", "trainer", "recorder", "viewer")
+SIM = ["mujoco>=4.2", "gymnasium>=1.2", "scipy>=1.11"]
+TRAIN = [*SIM, "torch>=2.6", "safetensors>=0.4", "tensorboard>=2.16"]
+ROBOT = ["mcap>=1.2", "rosbags>=0.10"]
+REPORT = [*ROBOT, "matplotlib>=3.8", "jinja2>=3.1", "scipy>=1.11"]
+VIEW = [*SIM, "viser>=1.0", "imageio>=2.34", "imageio-ffmpeg>=0.5", "pillow>=10.1"]
+
+setup(
+    name="feat_ros",
+    version="0.1.0",
+    description="Constrained policies (CPO, FEAT), from training in MuJoCo to a running ROS 2 robot",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["feat_ros*"]),
+    package_data={"feat_ros": ["py.typed"], "feat_ros.study": ["*.html"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/feat_ros"]),
+        ("share/feat_ros", ["package.xml"]),
+        *(
+            (f"share/feat_ros/{folder}", glob(f"{folder}/*.*"))
+            for folder in ("launch", "config", "config/tasks", "models")
+        ),
+    ],
+    install_requires=["numpy>=1.26", "onnx>=1.16", "onnxruntime>=1.18", "pydantic>=2.8", "pyyaml>=6", "rich>=13"],
+    extras_require={
+        "robot": ROBOT,
+        "sim": SIM,
+        "train": TRAIN,
+        "report": REPORT,
+        "view": VIEW,
+        "ray": ["ray>=2.40"],
+        "jazzy": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-common-interfaces"],
+        "kilted": ["ros-kilted-rclpy[fastrtps]", "ros-kilted-common-interfaces"],
+        "test": ["pytest", "hypothesis"],
+    },
+    entry_points={
+        "console_scripts": [
+            "feat = feat_ros.cli.main:main",
+            *(f"{node} = feat_ros.nodes.main:{node}" for node in NODES),
+        ],
+    },
+)
