@@ -1,0 +1,107 @@
+"""Loading a policy file, which is trusted with nothing until it has passed every check."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from google.protobuf.message import DecodeError, Message
+
+from feat_ros.core.errors import InputError
+from feat_ros.core.files import locate, read_bytes
+from feat_ros.core.manifest import MANIFEST_KEY, parse_manifest
+from feat_ros.core.robot import Array
+
+MAX_BYTES = 128 << 20
+TOLERANCE = 1e-3
+MEAN = "mean"  # the tensor that holds the action before clipping
+
+
+class Policy:
+    """A checked policy. With `unclipped`, `act` returns the mean that exploration samples around."""
+
+    def __init__(self, data: bytes, origin: str, unclipped: bool = False) -> None:
+        self.data, self.origin = data, origin
+        self.identity = hashlib.sha256(data).hexdigest()[:12]
+        try:
+            model = onnx.ModelProto.FromString(data)
+        except DecodeError:
+            raise InputError(f"{origin}: not an ONNX file, or cut short; copy or export it again") from None
+        self._require_closed(model)
+        self.metadata = {entry.key: entry.value for entry in model.metadata_props}
+        self.manifest = parse_manifest(self.metadata.get(MANIFEST_KEY), origin)
+        self._require_shapes(model.graph)
+        self._outputs = [MEAN if unclipped else "action", *["next_memory"] * bool(self.manifest.memory_size)]
+        if unclipped:
+            model.graph.output.add(name=MEAN)
+        del model.metadata_props[:]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        checks = self.manifest.checks
+        observation, memory, expected = (
+            np.array([getattr(check, part) for check in checks], np.float32)
+            for part in ("observation", "memory", "action")
+        )
+        try:
+            self._session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+            action = self.act(observation, memory)[0]
+        except Exception as error:  # ONNX Runtime's errors share no other base class
+            raise InputError(f"{origin}: ONNX Runtime cannot run it: {str(error).splitlines()[0]}") from None
+        action = action.clip(-1, 1) if unclipped else action
+        if action.shape != expected.shape or not np.allclose(action, expected, rtol=0, atol=TOLERANCE):
+            raise InputError(f"{origin}: its actions differ from the checks stored in it; the file is damaged")
+
+    def blank_memory(self, count: int = 1) -> Array:
+        """The memory at the start of an episode."""
+        return np.zeros((count, self.manifest.memory_size), np.float32)
+
+    def act(self, observation: Array, memory: Array) -> tuple[Array, Array]:
+        """`[n, observations]` raw values and `[n, memory_size]` to actions and the next memory."""
+        inputs = {"observation": np.asarray(observation, np.float32)}
+        if not self.manifest.memory_size:
+            return self._session.run(self._outputs, inputs)[0], memory
+        action, memory = self._session.run(self._outputs, inputs | {"memory": memory})
+        return action, memory
+
+    def _require_closed(self, message: Message) -> None:
+        """Refuse the two ways in which ONNX names another file: external tensors and vendors' operators."""
+        if isinstance(message, onnx.TensorProto):
+            if message.external_data or message.data_location:
+                raise InputError(
+                    f"{self.origin}: tensor '{message.name}' is stored in another file; a policy is one file"
+                )
+            return
+        if isinstance(message, onnx.NodeProto) and message.domain not in ("", "ai.onnx"):
+            raise InputError(f"{self.origin}: operator '{message.op_type}' is not standard ONNX")
+        for field, value in message.ListFields():
+            if field.message_type:
+                for child in [value] if isinstance(value, Message) else value:
+                    self._require_closed(child)
+
+    def _require_shapes(self, graph: Any) -> None:
+        manifest = self.manifest
+        expected = {"observation": [len(manifest.observation)], "action": [len(manifest.robot.joints)]}
+        if manifest.memory_size:
+            expected |= {name: [manifest.memory_size] for name in ("memory", "next_memory")}
+        found = {
+            port.name: [axis.dim_value for axis in port.type.tensor_type.shape.dim[1:]]
+            for port in (*graph.input, *graph.output)
+        }
+        if found != expected:
+            raise InputError(
+                f"{self.origin}: its inputs and outputs have the widths {found}, but its metadata says {expected}"
+            )
+
+
+def policy_path(name: str | Path) -> Path:
+    """The file behind a shipped name, a path or a run folder."""
+    path = locate(name, "models", ".onnx")
+    return path / "policy.onnx" if path.is_dir() else path
+
+
+def load_policy(name: str | Path, unclipped: bool = False) -> Policy:
+    path = policy_path(name)
+    return Policy(read_bytes(path, MAX_BYTES), str(path), unclipped)

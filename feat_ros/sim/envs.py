@@ -1,0 +1,54 @@
+"""Batched episodes of a task: physics, sensors and the episode clock."""
+
+import numpy as np
+
+from feat_ros.core.disturbance import Disturbance, Sensors
+from feat_ros.core.robot import Array
+from feat_ros.sim.physics import Physics
+from feat_ros.sim.world import World
+
+
+class Envs:
+    """`count` robots. The caller resets those whose episode is `over`, once it has read their last state."""
+
+    def __init__(
+        self,
+        world: World,
+        disturbance: Disturbance,
+        count: int,
+        rng: np.random.Generator,
+        threads: int = 0,
+        starts: Array | None = None,
+        end_on_fall: bool = False,
+    ) -> None:
+        self.rules, self.starts = world.rules, starts
+        self.end_on_fall = end_on_fall or world.task.fall_ends_episode
+        self.physics = Physics(world, disturbance, count, rng, threads)
+        self.sensors = Sensors(disturbance, count, len(self.rules.observed), rng)
+        self.state = self.physics.state
+        self.seen = np.zeros((count, len(self.rules.observed)), np.float32)
+        self.age = np.zeros(count, int)
+        self.reset(np.arange(count))
+
+    def arrays(self) -> dict[str, Array]:
+        """The live arrays that hold this object's state."""
+        return {"seen": self.seen, "age": self.age, **self.physics.arrays(), **self.sensors.arrays()}
+
+    def reset(self, ids: Array) -> None:
+        self.physics.reset(ids, None if self.starts is None else self.physics.rng.choice(self.starts, len(ids)))
+        self.sensors.reset(ids)
+        self.seen[ids] = self.sensors.read(self.rules.observe(self.state[ids]), ids)
+        self.age[ids] = 0
+
+    def step(self, action: Array) -> Array:
+        """Apply actions in [-1, 1]. Returns the new states; `seen` holds the new observations."""
+        state = self.physics.step(action)
+        self.seen[:] = self.sensors.read(self.rules.observe(state))
+        self.age += 1
+        return state
+
+    def over(self) -> Array:
+        over: Array = self.age >= self.rules.task.episode_steps
+        if self.end_on_fall:
+            over |= self.rules.upright.broken(self.state)
+        return over
