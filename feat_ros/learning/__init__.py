@@ -1,0 +1,1 @@
+"""The mathematics of CPO and FEAT. No input or output."""

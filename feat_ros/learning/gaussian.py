@@ -1,0 +1,66 @@
+"""Diagonal Gaussians, and the derivatives of a Gaussian policy in closed form."""
+
+import torch
+from torch import Tensor
+
+from feat_ros.learning.actor import Actor
+
+
+def log_density(action: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
+    """`log N(action; mean, std)` without its constant: `[n, actions]` to `[n]`."""
+    return -0.5 * ((action - mean) * (-log_std).exp()).square().sum(-1) - log_std.sum(-1)
+
+
+def divergence(mean: Tensor, log_std: Tensor, other_mean: Tensor, other_log_std: Tensor) -> Tensor:
+    """`KL(N(mean, std) ‖ N(other_mean, other_std))`: `[n, actions]` to `[n]`."""
+    gap = log_std - other_log_std
+    shift = ((mean - other_mean) * (-other_log_std).exp()).square().sum(-1)
+    return 0.5 * shift + (0.5 * (2 * gap).expm1() - gap).sum(-1)
+
+
+class Linearised:
+    """The actor's Jacobian J = ∂mean/∂theta at fixed inputs, applied to `k` vectors at once."""
+
+    def __init__(self, actor: Actor, activations: list[Tensor]) -> None:
+        self.actor = actor
+        *self.inputs, self.mean = activations
+        self.slopes = [1 - hidden.square() for hidden in self.inputs[1:]]
+        self.precision = (-2 * actor.log_std).exp()
+
+    def _push(self, vectors: Tensor) -> Tensor:
+        """J v: `[k, size]` to `[k, n, actions]`."""
+        for layer, (weight, bias) in enumerate(self.actor.unpack(vectors)):
+            own = torch.baddbmm(bias, self.inputs[layer].expand(len(vectors), -1, -1), weight)
+            if layer == 0:
+                change = own
+            else:
+                carried = change.mul_(self.slopes[layer - 1]).flatten(0, 1)
+                own.flatten(0, 1).addmm_(carried, self.actor.layers[layer][0])
+                change = own
+        return change
+
+    def _pull(self, signal: Tensor, log_std_part: Tensor) -> Tensor:
+        """Jᵀ u: `[k, n, actions]` to `[k, size]`, which ends in `log_std_part`."""
+        parts = [log_std_part]
+        for layer in reversed(range(len(self.inputs))):
+            inputs = self.inputs[layer].T.expand(len(signal), -1, -1)
+            parts += [signal.sum(1), torch.bmm(inputs, signal).flatten(1)]
+            if layer:
+                signal = (signal @ self.actor.layers[layer][0].T).mul_(self.slopes[layer - 1])
+        return torch.cat(parts[::-1], 1)
+
+    def gradients(self, action: Tensor, weights: Tensor) -> Tensor:
+        """`∇ mean(weights * log π(action))` for each row of `weights` `[k, n]`."""
+        error = action - self.mean
+        score, weights = error * self.precision, weights / len(action)
+        return self._pull(weights[..., None] * score, weights @ (error * score - 1))
+
+    def divergence_gradient(self, other_mean: Tensor, other_log_std: Tensor) -> Tensor:
+        """`∇ mean(KL(π ‖ other))`, `[1, size]`."""
+        signal = (self.mean - other_mean) * ((-2 * other_log_std).exp() / len(self.mean))
+        return self._pull(signal[None], (2 * (self.actor.log_std - other_log_std)).expm1()[None])
+
+    def fisher(self, vectors: Tensor) -> Tensor:
+        """The Hessian of the mean KL times each row: `Jᵀ Σ⁻¹ J v / n`, and `2 v` for log std."""
+        signal = self._push(vectors).mul_(self.precision / len(self.mean))
+        return self._pull(signal, 2 * vectors[:, -self.actor.actions :])

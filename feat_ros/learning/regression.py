@@ -1,0 +1,73 @@
+"""Networks that learn by regression: the critics, and the policy's state filter."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+def initial_weights(rng: np.random.Generator, *shape: int, gain: float = 1.0) -> Tensor:
+    """Normal weights `[..., inputs, outputs]` with variance `gain² / inputs`."""
+    return torch.from_numpy(rng.standard_normal(shape, np.float32)) * (gain / shape[-2] ** 0.5)
+
+
+class Regressor(nn.Module):
+    """`count` independent ReLU networks on the same input, run as one batched product."""
+
+    def __init__(self, count: int, sizes: tuple[int, ...], rng: np.random.Generator) -> None:
+        super().__init__()
+        gains = [1.0] * (len(sizes) - 2) + [0.0]
+        self.weights = nn.ParameterList(
+            initial_weights(rng, count, *pair, gain=gain) for pair, gain in zip(pairwise(sizes), gains, strict=True)
+        )
+        self.biases = nn.ParameterList(torch.zeros(count, 1, size) for size in sizes[1:])
+        self.layers = list(zip(self.weights, self.biases, strict=True))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """`[n, inputs]` to `[count, n, outputs]`."""
+        x = inputs.expand(len(self.layers[0][0]), -1, -1)
+        for weight, bias in self.layers[:-1]:
+            x = torch.baddbmm(bias, x, weight).relu_()
+        weight, bias = self.layers[-1]
+        return torch.baddbmm(bias, x, weight)
+
+
+def fit(network: Regressor, optimiser: torch.optim.Optimizer, inputs: Tensor, targets: Tensor, batches: Tensor) -> None:
+    """One step on the squared error for each row of sample indices in `batches`."""
+    for rows in batches:
+        optimiser.zero_grad()
+        output = network(inputs.index_select(0, rows))
+        output.backward((output.detach() - targets.index_select(1, rows)) / len(rows))
+        optimiser.step()
+
+
+class Critics(nn.Module):
+    """One value function for each stream. Each learns in units of its own targets' spread (PopArt)."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, count: int, inputs: int, hidden: tuple[int, ...], rng: np.random.Generator) -> None:
+        super().__init__()
+        self.network = Regressor(count, (inputs, *hidden, 1), rng)
+        self.register_buffer("mean", torch.zeros(count, 1, 1))
+        self.register_buffer("spread", torch.full((count, 1, 1), 0.01))
+
+    @torch.no_grad()
+    def forward(self, inputs: Tensor) -> Tensor:
+        """`[n, inputs]` to values `[count, n]`."""
+        return torch.addcmul(self.mean, self.network(inputs), self.spread)[..., 0]
+
+    @torch.no_grad()
+    def rescale(self, targets: Tensor, rate: float = 0.05) -> Tensor:
+        """Move the units towards `targets` `[count, n]` without changing any value; return them in those units."""
+        targets = targets[..., None]
+        mean = self.mean.lerp(targets.mean(1, keepdim=True), rate)
+        variance = self.spread.square().lerp((targets - mean).square().mean(1, keepdim=True), rate)
+        spread = variance.sqrt().clamp(min=0.01)
+        weight, bias = self.network.layers[-1]
+        weight *= self.spread / spread
+        bias.copy_((bias * self.spread + self.mean - mean) / spread)
+        self.mean, self.spread = mean, spread
+        return (targets - mean) / spread
