@@ -1,0 +1,1 @@
+"""The `feat` command: arguments and printing."""

@@ -1,0 +1,53 @@
+"""The entry point. Only the chosen command's module is imported, so that `feat --help` is instant."""
+
+import argparse
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+from feat_ros import __version__
+from feat_ros.core.errors import InputError, exit_code, nearest
+
+COMMANDS = {
+    "run": "start the ROS 2 graph, with the arguments of transfer.launch.py",
+    "train": "pre-train a constrained policy",
+    "transfer": "train a policy on under noise",
+    "evaluate": "measure return, cost and falls; with --limit, give a verdict",
+    "export": "write the policy of a run's latest checkpoint",
+    "inspect": "describe a policy file",
+    "study": "run a grid of methods, noise levels, limits and seeds",
+    "report": "write the HTML report of a study or a recording",
+    "doctor": "listen to a live robot and check that it fits a policy",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def dispatch(words: list[str]) -> int | None:
+    if words[:1] == ["--version"]:
+        print(__version__)
+        return 0
+    if not words or words[0] in ("-h", "--help"):
+        listing = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+        print(f"usage: feat COMMAND [--help]\n\nSafe policies, from training to a running robot.\n\n{listing}")
+        return 0
+    name, *rest = words
+    if name not in COMMANDS:
+        raise InputError(f"unknown command '{name}'; {nearest(name, COMMANDS)}")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads would spin on the physics' cores
+    command = importlib.import_module(f"feat_ros.cli.{name}")
+    parser = Parser(f"feat {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.arguments(parser)
+    arguments, unknown = parser.parse_known_args(rest)
+    for word in unknown:
+        raise InputError(f"unknown argument '{word}'; {nearest(word.partition('=')[0], parser._option_string_actions)}")
+    code: int | None = command.run(arguments)
+    return code
+
+
+def main(words: list[str] | None = None) -> int:
+    return exit_code("feat", lambda: dispatch(sys.argv[1:] if words is None else words))

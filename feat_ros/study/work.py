@@ -1,0 +1,60 @@
+"""One job of a study: train, then score. It runs in place, or in slices on a machine that shares no disk."""
+
+import dataclasses
+import json
+import tempfile
+import time
+from contextlib import chdir
+from pathlib import Path
+
+from feat_ros.core.files import write_atomic
+from feat_ros.study.grid import Job, Overrides
+from feat_ros.training.evaluate import evaluate
+from feat_ros.training.folder import POLICY
+from feat_ros.training.loop import train
+
+SCORES = "scores.json"  # written last, so it also marks a finished job
+
+Files = dict[str, bytes]
+
+
+def work(root: Path, job: Job, scorings: dict[str, Overrides], seconds: float = float("inf")) -> None:
+    """Go on with `job` for about `seconds`. Paths are relative to `root`, so a study can be moved."""
+    deadline = time.monotonic() + seconds
+    with chdir(root):
+        given = job.given | {"source": job.source}
+        policy = train(
+            job.folder, resume=True, watch=lambda *_: time.monotonic() > deadline, origin=job.folder, **given
+        )
+    if policy:
+        scores = {name: dataclasses.asdict(evaluate(policy, **given)) for name, given in scorings.items()}
+        write_atomic(
+            policy.with_name(SCORES), json.dumps({"job": job.given, "scorings": scorings, "scores": scores}).encode()
+        )
+
+
+def finished(root: Path, job: Job, scorings: dict[str, Overrides]) -> bool:
+    """Whether the folder holds the results of exactly this job."""
+    path = root / job.folder / SCORES
+    done = json.loads(path.read_bytes()) if path.is_file() else {}
+    return bool(done.get("job") == job.given and done.get("scorings") == scorings)
+
+
+def collect(root: Path, job: Job, with_source: bool) -> Files:
+    """The files that another machine needs to go on with `job`."""
+    paths = [*(root / job.folder).glob("[!.]*"), *([root / job.source / POLICY] if job.source and with_source else [])]
+    return {str(path.relative_to(root)): path.read_bytes() for path in paths}
+
+
+def deliver(root: Path, files: Files) -> None:
+    """Write `files` in an order that leaves a folder that can be resumed, wherever it is cut short."""
+    for name in sorted(files, key=lambda name: (name.endswith(SCORES), not name.endswith(".csv"), name)):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(root / name, files[name])
+
+
+def work_elsewhere(job: Job, scorings: dict[str, Overrides], files: Files, seconds: float) -> Files:
+    with tempfile.TemporaryDirectory() as scratch:
+        deliver(Path(scratch), files)
+        work(Path(scratch), job, scorings, seconds)
+        return collect(Path(scratch), job, with_source=False)

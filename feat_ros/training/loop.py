@@ -1,0 +1,96 @@
+"""Training in simulation: collect, update, log, checkpoint."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from feat_ros.core.config import to_yaml
+from feat_ros.core.errors import InputError, RunError
+from feat_ros.core.files import absolute, write_atomic
+from feat_ros.sim.envs import Envs
+from feat_ros.training.folder import CONFIG, POLICY, RunFolder, has_checkpoint
+from feat_ros.training.rollout import Rollout
+from feat_ros.training.run import Run
+
+Watcher = Callable[[Run, dict[str, float]], bool | None]
+
+
+@contextmanager
+def open_run(
+    out: str | Path, given: dict[str, Any], resume: bool, origin: str, learns_from: str
+) -> Iterator[tuple[Run, RunFolder]]:
+    """A run and its folder, ready to log. Nothing is written until the settings have passed."""
+    path = absolute(out)
+    fresh = None if resume and has_checkpoint(path) else Run.new(given, origin)
+    with RunFolder(path, resume and not fresh) as folder:
+        run = fresh or Run.load(path, given, origin)
+        if run.notes.setdefault("learns_from", learns_from) != learns_from:
+            raise InputError(f"{path}: this run learned from the {run.notes['learns_from']}, and resumes only there")
+        if fresh:
+            run.save(folder)
+        write_atomic(path / CONFIG, to_yaml(run.settings))
+        folder.open_logs(run.iteration)
+        yield run, folder
+
+
+def train(
+    out: str | Path, resume: bool = False, watch: Watcher | None = None, origin: str = "settings", **given: Any
+) -> Path | None:
+    """Pre-train, or transfer if `source` is given. `given` are fields of `RunSettings`. Returns the policy's path.
+
+    `watch` sees each iteration's row. If it returns true, training saves a checkpoint and returns None.
+    """
+    with open_run(out, given, resume, origin, "simulation") as (run, folder), ThreadPoolExecutor(1) as helper:
+        settings = run.settings
+        rollout = _rollout(run)
+        side_by_side = rollout.envs.physics.batch.nthread > 1
+        saved = began = time.monotonic()
+        while run.iteration < settings.iterations:
+            try:
+                batch, figures = rollout.collect(settings.horizon, settings.smooth_cost)
+                figures |= run.learner.update(batch, helper if side_by_side else None)
+                require_finite(figures)
+            except RunError as error:
+                raise RunError(
+                    f"iteration {run.iteration + 1}: {error}; {folder.path} keeps its last good checkpoint"
+                ) from None
+            now = time.monotonic()
+            row = run.record(folder, batch.reward.size, now - began, figures)
+            began = now
+            pause = bool(watch and watch(run, row)) and run.iteration < settings.iterations
+            if pause or now - saved >= settings.checkpoint_seconds or run.iteration == settings.iterations:
+                run.arrays |= {f"envs/{name}": array for name, array in rollout.arrays().items()}
+                run.notes["env_rng"] = rollout.rng.bit_generator.state
+                run.save(folder)
+                saved = now
+            if pause:
+                return None
+        write_atomic(folder.path / POLICY, run.export().data)
+        return folder.path / POLICY
+
+
+def require_finite(figures: dict[str, float]) -> None:
+    for name, value in figures.items():
+        if not math.isfinite(value):
+            raise RunError(f"{name} is {value}")
+
+
+def _rollout(run: Run) -> Rollout:
+    """The run's envs, where its checkpoint left them."""
+    settings, rng = run.settings, np.random.default_rng([run.settings.seed, 2])
+    envs = Envs(
+        run.world, settings, settings.envs, rng, settings.threads, run.arrays.get("starts"), settings.end_on_fall
+    )
+    rollout = Rollout(envs, run.learner.actor, rng)
+    if run.iteration:
+        for name, array in rollout.arrays().items():
+            array[:] = run.arrays[f"envs/{name}"]
+        envs.physics.apply_factors(np.arange(settings.envs))
+        rng.bit_generator.state = run.notes["env_rng"]
+    return rollout

@@ -1,0 +1,88 @@
+"""Every setting of a run, and the four methods as presets of them."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from feat_ros.core.config import Whole, listed, validate
+from feat_ros.core.disturbance import Disturbance
+from feat_ros.core.errors import InputError, nearest
+from feat_ros.learning.settings import LearnerSettings
+
+MAX_ENVS = 16_384
+MAX_BATCH = 1 << 20
+PRETRAIN_STEPS, TRANSFER_STEPS = 2500 * 4096, 1000 * 4096
+
+Method = Literal["cpo", "feat", "cpo_plus", "feat_plus"]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+
+_PLUS = {"smooth_cost": True, "true_critics": True, "cost_lam": 0.8}
+_ROBUST_SOURCE = _PLUS | {
+    "filter_hidden": (128, 128),
+    "sigma": (0, 0.5),
+    "gain_error": (0, 0.05),
+    "offset_error": (0, 0.02),
+    "dropout": (0, 0.05),
+    "delay": (0, 0.025),
+    "mass": (0.85, 1.3),
+    "friction": (0.7, 1.3),
+    "strength": (0.85, 1.1),
+}
+PRETRAINING: dict[str, dict[str, Any]] = {
+    "cpo": {},
+    "feat": {},
+    "cpo_plus": _ROBUST_SOURCE,
+    "feat_plus": _ROBUST_SOURCE,
+}
+TRANSFER: dict[str, dict[str, Any]] = {
+    "cpo": {},
+    "feat": {"beta": 10},
+    "cpo_plus": _PLUS,
+    "feat_plus": _PLUS | {"beta": 30},
+}
+
+
+class RunSettings(LearnerSettings, Disturbance):
+    task: str = Field("tilt", description="a shipped task, `brake`, or a task file")
+    method: Method = Field("cpo", description="the preset that fills in what you leave out")
+    source: str | None = Field(None, description="the policy to start from: a shipped name, a file or a run folder")
+    brake_for: Annotated[tuple[str, ...], BeforeValidator(listed)] = Field(
+        (), description="with the task `brake`: the policies whose running states it must stop from"
+    )
+    limit: float | None = Field(None, ge=0, le=1, description="limit on the first constraint's mean cost per step")
+    end_on_fall: bool = Field(False, description="in training, end an episode at a fall even if the task does not")
+    steps: Whole = Field(
+        PRETRAIN_STEPS, ge=1, le=10**12, description="control steps in all, rounded up to whole batches"
+    )
+    seed: Seed = Field(0, description="the same seed repeats a run")
+    envs: Whole = Field(128, ge=1, le=MAX_ENVS, description="robots simulated side by side")
+    batch: Whole = Field(
+        4096, ge=1, le=MAX_BATCH, description="steps in one iteration, rounded up to a multiple of envs"
+    )
+    threads: Whole = Field(0, ge=0, le=1024, description="physics threads; 0 uses every core; never changes the result")
+    checkpoint_seconds: float = Field(15.0, ge=0, description="time between checkpoints")
+
+    @model_validator(mode="after")
+    def _beta_needs_a_source(self) -> Self:
+        if self.source is None and self.beta != float("inf"):
+            raise ValueError("beta: FEAT needs a source policy; use `feat transfer --source`")
+        return self
+
+    @property
+    def horizon(self) -> int:
+        """Steps of each env in one iteration."""
+        return -(-self.batch // self.envs)
+
+    @property
+    def iterations(self) -> int:
+        return -(-self.steps // (self.horizon * self.envs))
+
+
+def resolve(given: dict[str, Any], origin: str) -> RunSettings:
+    """`given` over its method's preset. A run with a `source` is a transfer, by default FEAT at sigma 0.1."""
+    transfer = given.get("source") is not None
+    defaults = {"method": "feat", "steps": TRANSFER_STEPS, "sigma": 0.1} if transfer else {"method": "cpo"}
+    method = str((defaults | given)["method"])
+    if method not in TRANSFER:
+        raise InputError(f"{origin}: method: unknown method '{method}'; {nearest(method, TRANSFER)}")
+    return validate(RunSettings, defaults | (TRANSFER if transfer else PRETRAINING)[method] | given, origin)
