@@ -1,0 +1,125 @@
+"""Between ROS messages and plain values."""
+
+import array
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from feat_ros.core.hardware import Topics
+from feat_ros.core.robot import Array, Robot
+from feat_ros.nodes.base import BEST_EFFORT, RELIABLE
+from feat_ros.runtime.readings import SECOND, Assembler, Sample, to_readings
+
+
+def stamp_of(message: Any) -> int:
+    stamp = message.header.stamp
+    return int(stamp.sec * SECOND + stamp.nanosec)
+
+
+def set_stamp(message: Any, stamp: int) -> None:
+    message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, SECOND)
+
+
+def doubles(values: Array) -> "array.array[float]":
+    return array.array("d", values.astype(float).tobytes())
+
+
+class ArrayPublisher:
+    """Publishes numbers, in one message that it keeps."""
+
+    def __init__(self, node: Node, topic: str, qos: Any = RELIABLE) -> None:
+        self.publisher, self._message = node.create_publisher(Float64MultiArray, topic, qos), Float64MultiArray()
+
+    def publish(self, values: Array) -> None:
+        self._message.data = doubles(values)
+        self.publisher.publish(self._message)
+
+
+def listen_to_sensors(
+    listen: Callable[..., object],
+    topics: Topics,
+    assembler: Assembler,
+    now: Callable[[int], float],
+    take: Callable[[Sample], None],
+) -> None:
+    """Feed `assembler` from a robot's three topics, and pass on each sample. `now` is given the message's stamp."""
+
+    def on_imu(message: Imu) -> None:
+        q, w, stamp = message.orientation, message.angular_velocity, stamp_of(message)
+        if sample := assembler.imu(stamp, (q.x, q.y, q.z, q.w, w.x, w.y, w.z), now(stamp)):
+            take(sample)
+
+    def on_odom(message: Odometry) -> None:
+        p, v, stamp = message.pose.pose.position, message.twist.twist.linear, stamp_of(message)
+        if sample := assembler.odom(stamp, (p.x, p.y, p.z, v.x, v.y, v.z), now(stamp)):
+            take(sample)
+
+    def on_joints(message: JointState) -> None:
+        stamp = stamp_of(message)
+        if sample := assembler.joints(
+            stamp, message.header.frame_id, message.name, message.position, message.velocity, now(stamp)
+        ):
+            take(sample)
+
+    listen(Imu, topics.imu, on_imu, BEST_EFFORT)
+    listen(Odometry, topics.odom, on_odom, BEST_EFFORT)
+    listen(JointState, topics.joint_states, on_joints, BEST_EFFORT)
+
+
+class SensorPublisher:
+    """Publishes a state as a robot's three sensor messages, in the model's own names and signs."""
+
+    def __init__(self, node: Node, topics: Topics, robot: Robot) -> None:
+        self._robot = robot
+        self._imu, self._odom, self._joints = Imu(), Odometry(child_frame_id="base_link"), JointState(name=robot.joints)
+        self._imu.header.frame_id, self._odom.header.frame_id = "base_link", "odom"
+        self._imu.linear_acceleration_covariance[0] = -1  # not measured
+        self._odom.pose.pose.orientation, self._odom.twist.twist.angular = (
+            self._imu.orientation,
+            self._imu.angular_velocity,
+        )
+        self._odom.header.stamp = self._imu.header.stamp = self._joints.header.stamp
+        pairs = ((self._imu, topics.imu), (self._odom, topics.odom), (self._joints, topics.joint_states))
+        self._outputs = [(node.create_publisher(type(message), topic, RELIABLE), message) for message, topic in pairs]
+
+    def publish(self, sample: Sample, effort: Array | None = None) -> None:
+        q, w, joints = self._imu.orientation, self._imu.angular_velocity, self._joints
+        p, v = self._odom.pose.pose.position, self._odom.twist.twist.linear
+        (q.x, q.y, q.z, q.w, w.x, w.y, w.z), (p.x, p.y, p.z, v.x, v.y, v.z) = to_readings(sample.state, self._robot)
+        set_stamp(joints, sample.stamp)
+        joints.header.frame_id = sample.episode
+        joints.position, joints.velocity = (
+            doubles(sample.state[self._robot.positions]),
+            doubles(sample.state[self._robot.velocities]),
+        )
+        if effort is not None:
+            joints.effort = doubles(effort)
+        for publisher, message in self._outputs:
+            publisher.publish(message)
+
+
+class Diagnostics:
+    """One node's status on /diagnostics."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._publisher = node, node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
+
+    def publish(self, level: int, message: str, values: dict[str, Any], stamp: int | None = None) -> None:
+        """`level` is 0 for OK, 1 for a warning and 2 for an error."""
+        pairs = [
+            KeyValue(key=key, value=f"{value:.6g}" if isinstance(value, float) else str(value))
+            for key, value in values.items()
+        ]
+        name = self._node.get_fully_qualified_name()
+        report = DiagnosticArray(
+            status=[
+                DiagnosticStatus(level=bytes([level]), name=name, message=message, hardware_id="feat_ros", values=pairs)
+            ]
+        )
+        set_stamp(report, self._node.get_clock().now().nanoseconds if stamp is None else stamp)
+        self._publisher.publish(report)

@@ -1,0 +1,163 @@
+"""The only publisher of torques."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+from rclpy.duration import Duration
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from feat_ros.core.robot import Array
+from feat_ros.nodes.base import BACKLOG, RELIABLE, GraphNode
+from feat_ros.nodes.messages import ArrayPublisher, listen_to_sensors, stamp_of
+from feat_ros.nodes.status import Status
+from feat_ros.runtime.gate import Mode
+from feat_ros.runtime.monitor import Monitor
+from feat_ros.runtime.readings import SECOND, Sample
+from feat_ros.runtime.steps import Fate, Outcome
+
+WATCH_SECONDS = 0.005
+STALL_SECONDS = 5.0  # in lockstep, the watchdog's clock starts to run after this long without a step
+
+
+class SafetyMonitor(GraphNode):
+    def __init__(self) -> None:
+        super().__init__("safety_monitor")
+        setup, settings = self.setup, self.settings
+        self.monitor, self.lockstep = Monitor(setup), settings.lockstep
+        self.gate, self.joints = self.monitor.gate, list(setup.rules.robot.joints)
+        self.status = Status(self, self.monitor)
+        self.torques = ArrayPublisher(self, setup.topics.commands)
+        self.outcomes = ArrayPublisher(self, "safety/step", BACKLOG) if settings.train == "robot" else None
+        self.restarts = self.create_client(Trigger, "sim/reset") if settings.simulated else None
+        self.restarted: str | None = None  # the episode that the simulator has been asked to end
+        self.early: JointState | None = None  # in lockstep, a command that overtook its sample
+        self.answered = self.newest = self.reported = -1  # stamps
+        self.stepped = self.ticked = time.monotonic()
+        self.stalled = self.unheard = 0.0
+        listen_to_sensors(self.listen, setup.topics, self.monitor.assembler, self.now, self.on_sample)
+        self.listen(JointState, "policy/command", self.on_command, RELIABLE)
+        for name, action in (("arm", self.arm), ("stop", self.stop), ("reset", self.reset)):
+            self.create_service(
+                Trigger, f"safety/{name}", lambda request, response, action=action: self.respond(action)
+            )
+
+    def now(self, stamp: int = -1) -> float:
+        """Steady time. In lockstep it is robot time, plus any long stall."""
+        wall = time.monotonic()
+        if not self.lockstep:
+            return wall
+        stall = max(0.0, wall - self.stepped - STALL_SECONDS)
+        if stamp > self.newest:
+            self.newest, self.stepped, self.stalled, stall = stamp, wall, self.stalled + stall, 0.0
+        return self.newest / SECOND + self.stalled + stall
+
+    def send(self, torque: Array | None) -> None:
+        """In lockstep each sample gets one torque, since the simulator takes a step for each."""
+        if torque is None:
+            return
+        if self.lockstep and (latest := self.monitor.latest):
+            if self.answered == latest.stamp or self.restart_due():
+                return
+            self.answered = latest.stamp
+        wiring = self.setup.wiring
+        self.torques.publish((torque * wiring.signs)[wiring.order])
+
+    def on_sample(self, sample: Sample) -> None:
+        monitor, periods, before = self.monitor, self.monitor.tally.periods, self.gate.mode
+        torque = monitor.sample(sample, self.now(), time.monotonic())
+        self.send(torque if (last := self.end_if_due()) is None else last)
+        driven = (Mode.ARMED, Mode.BRAKING)
+        if (
+            before in driven
+            and self.gate.mode is not Mode.ARMED
+            and (before is Mode.ARMED or monitor.tally.periods > periods)
+        ):
+            self.report(sample.stamp, Fate.OVERRIDDEN if monitor.by_fault else Fate.RELIEVED)
+        if self.early:
+            command, self.early = self.early, None
+            self.on_command(command)
+
+    def on_command(self, message: JointState) -> None:
+        monitor, stamp, now = self.monitor, stamp_of(message), self.now()
+        if self.lockstep and (monitor.latest is None or stamp != monitor.latest.stamp):
+            self.early = message if monitor.latest is None or stamp > monitor.latest.stamp else None
+            return
+        if monitor.wants_arming and (refusal := self.arm(answering=True)):
+            self.status.waiting_for = refusal
+        torque = np.array(message.effort)
+        if message.name != self.joints:
+            efforts = dict(zip(message.name, message.effort, strict=False))
+            torque = np.array([efforts.get(joint, np.nan) for joint in self.joints])
+        self.send(monitor.command(stamp, torque, now, time.monotonic()))
+        if self.gate.mode is Mode.ARMED:
+            self.report(stamp, Fate.APPLIED)
+
+    def report(self, stamp: int, fate: Fate) -> None:
+        if self.outcomes and self.monitor.latest and stamp != self.reported:
+            self.reported = stamp
+            self.outcomes.publish(Outcome(stamp, fate, self.monitor.tally.episodes, self.monitor.latest.state).pack())
+
+    def arm(self, answering: bool = False) -> str | None:
+        publisher, topic, problem = self.torques.publisher, self.torques.publisher.topic_name, None
+        if self.count_publishers(topic) > 1:
+            others = {info.node_name for info in self.get_publishers_info_by_topic(topic)} - {self.get_name()}
+            problem = f"another node already publishes torques on {topic}: {', '.join(others) or 'a second monitor'}"
+        elif not publisher.get_subscription_count():
+            problem = f"nothing subscribes to {topic}; is the effort controller active?"
+        return self.monitor.arm(self.now(), answering, problem)
+
+    def stop(self) -> None:
+        self.send(self.monitor.stop("stop requested", self.now()))
+
+    def reset(self) -> str | None:
+        if self.gate.mode in (Mode.ARMED, Mode.BRAKING):
+            return f"the monitor is {self.gate.mode}; reset it once it is STOPPED"
+        self.send(self.monitor.reset(self.now()))
+        return None
+
+    def respond(self, action: Callable[[], str | None]) -> Trigger.Response:
+        with self.lock:
+            refusal = action()
+            self.status.update()
+        if refusal:
+            self.log.warning(f"refused: {refusal}")
+        return Trigger.Response(success=not refusal, message=refusal or str(self.gate.mode))
+
+    def restart_due(self) -> bool:
+        """Whether the simulator needs asking for a new episode. After a fall it starts one by itself."""
+        monitor = self.monitor
+        stopped = monitor.wants_restart and self.gate.mode is Mode.STOPPED
+        return bool(stopped and monitor.latest and not self.setup.rules.upright.broken(monitor.latest.state))
+
+    def end_if_due(self) -> Array | None:
+        monitor, duration = self.monitor, self.settings.duration
+        timed_out = duration and monitor.tally.periods * monitor.period + self.unheard >= duration - 1e-9
+        if monitor.ending or not (timed_out or self.leaving_since):
+            return None
+        monitor.ending = True
+        self.status.close_tally()
+        return monitor.stop("the duration is over" if timed_out else "shutting down", self.now())
+
+    def tick(self) -> float:
+        monitor, wall = self.monitor, time.monotonic()
+        self.send(monitor.watch(self.now()))
+        if self.gate.sample is None and (monitor.commands or not monitor.simulated):
+            self.unheard += wall - self.ticked  # robot time goes on when the sensors do not
+        self.ticked = wall
+        self.send(self.end_if_due())
+        if self.restarts and monitor.latest and self.restart_due() and self.restarted != monitor.latest.episode:
+            self.restarted = monitor.latest.episode
+            self.restarts.call_async(Trigger.Request())
+        self.status.update()
+        return WATCH_SECONDS
+
+    def finished(self) -> bool:
+        return self.monitor.ending and self.gate.mode is Mode.STOPPED
+
+    def close(self) -> None:
+        self.lockstep = False
+        self.send(self.gate.release(self.now()))
+        self.status.finish()
+        self.torques.publisher.wait_for_all_acked(Duration(seconds=0.3))

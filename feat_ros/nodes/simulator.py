@@ -1,0 +1,81 @@
+"""The simulated robot, in real time or in lockstep."""
+
+import time
+
+import numpy as np
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+
+from feat_ros.core.hardware import SIM_TOPICS
+from feat_ros.nodes.base import RELIABLE, GraphNode
+from feat_ros.nodes.messages import SensorPublisher
+from feat_ros.runtime.graph import EXIT_SECONDS
+from feat_ros.runtime.readings import SECOND
+from feat_ros.sim.robot import SimulatedRobot
+from feat_ros.sim.world import world_of
+
+REPEAT_SECONDS = 0.05
+QUIET_SECONDS = 0.5
+
+
+class Simulator(GraphNode):
+    """While it waits for a torque (the first, or each in lockstep) it repeats its sample, stamp and all."""
+
+    def __init__(self) -> None:
+        super().__init__("simulator")
+        self.lockstep = self.settings.lockstep
+        world = world_of(self.setup.policy)
+        self.robot = SimulatedRobot(
+            world, self.settings, self.settings.seed, self.lockstep, SECOND if self.lockstep else time.time_ns()
+        )
+        self.sensors = SensorPublisher(self, SIM_TOPICS, world.robot)
+        self.commands = self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_torque, RELIABLE)
+        self.create_service(Trigger, "sim/reset", self.on_reset)
+        self.started = False
+        self.due = self.commanded = 0.0
+
+    def on_torque(self, message: Float64MultiArray) -> None:
+        if not self.robot.command(np.array(message.data)):
+            self.log.error("ignoring torques that are not finite, or not one for each joint", throttle_duration_sec=5)
+            return
+        self.commanded = time.monotonic()
+        if self.lockstep:
+            self.robot.advance()
+            self.publish()
+        elif not self.started:
+            self.started, self.due = True, self.commanded + self.robot.seconds
+
+    def on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        with self.lock:
+            self.robot.reset()
+            self.publish()
+        return Trigger.Response(success=True, message=f"episode {self.robot.episode}")
+
+    def publish(self) -> None:
+        self.sensors.publish(self.robot.sample(), self.robot.torque)
+        if not self.started:
+            self.due = time.monotonic() + REPEAT_SECONDS
+
+    def tick(self) -> float:
+        now = time.monotonic()
+        if now >= self.due:
+            if self.started:
+                was_timed_out = self.robot.timed_out
+                self.robot.advance()
+                self.due = max(
+                    self.due + self.robot.seconds, now + self.robot.seconds / 2
+                )  # slip; a burst would act as delay
+                if self.robot.timed_out and not was_timed_out:
+                    self.log.warning("no torques are arriving; the drive damps its joints")
+            self.publish()
+        return self.due - time.monotonic()
+
+    def finished(self) -> bool:
+        """After a signal the robot lives on until the monitor has stopped it."""
+        if self.leaving_since is None:
+            return False
+        now = time.monotonic()
+        quiet = now - max(self.commanded, self.leaving_since) > QUIET_SECONDS
+        return (
+            quiet or not self.count_publishers(self.commands.topic_name) or now - self.leaving_since > EXIT_SECONDS - 4
+        )

@@ -1,0 +1,108 @@
+"""What the monitor tells the world: its topics, /diagnostics, the log and the exit summary."""
+
+import json
+import time
+from typing import Any
+
+from std_msgs.msg import Float64, String, UInt64
+
+from feat_ros.core.files import absolute, write_atomic
+from feat_ros.nodes.base import LATCHED, RELIABLE, GraphNode
+from feat_ros.nodes.messages import Diagnostics
+from feat_ros.runtime.gate import Mode
+from feat_ros.runtime.monitor import Monitor
+
+SUMMARY_VERSION = 1
+REPORT_SECONDS, LOG_SECONDS = 0.25, 2.0
+
+
+class Status:
+    def __init__(self, node: GraphNode, monitor: Monitor) -> None:
+        self.node, self.monitor = node, monitor
+        self.waiting_for = ""
+        self._violations = node.create_publisher(UInt64, "safety/violations", LATCHED)
+        self._state = node.create_publisher(String, "safety/state", LATCHED)
+        self._cost = node.create_publisher(Float64, "safety/cost", RELIABLE)
+        self._diagnostics = Diagnostics(node)
+        self._told: tuple[Mode | None, int] = None, -1
+        self._counted = -1
+        self._reported = self._logged = self._first_command = time.monotonic()
+        self._closed: dict[str, Any] | None = None
+
+    def update(self) -> None:
+        """Publish what has changed. The node calls this only after any torque has gone out."""
+        monitor, gate, now = self.monitor, self.monitor.gate, time.monotonic()
+        if not monitor.commands:
+            self._first_command = now
+        if not self._closed and monitor.tally.violations != self._counted:
+            self._counted = monitor.tally.violations
+            self._violations.publish(UInt64(data=self._counted))
+        changed = (gate.mode, monitor.interventions) != self._told
+        if changed:
+            self._told = gate.mode, monitor.interventions
+            self._state.publish(String(data=str(gate.mode)))
+            if monitor.by_fault and gate.mode in (Mode.BRAKING, Mode.STOPPED):
+                self.node.log.warning(f"{gate.mode}: {gate.reason}")
+            else:
+                self.node.log.info(
+                    f"{gate.mode}: {gate.reason}" if gate.reason and gate.mode is not Mode.DISARMED else gate.mode
+                )
+        if changed or now - self._reported >= REPORT_SECONDS:
+            self._reported = now
+            self._report(now)
+
+    def _report(self, now: float) -> None:
+        monitor, mode, tally = self.monitor, self.monitor.gate.mode, self.monitor.tally
+        self._cost.publish(Float64(data=tally.recent_cost))
+        rates = {f"rate/{feed.name}": 1 / feed.interval for feed in monitor.assembler.feeds}
+        stopping = mode in (Mode.BRAKING, Mode.STOPPED)
+        level = (
+            (2 if monitor.by_fault else 1) if stopping else int(bool((tally.spent() > monitor.checks.budgets).any()))
+        )
+        message = f"{mode}: {monitor.gate.reason}" if stopping else str(mode)
+        self._diagnostics.publish(
+            level, message, monitor.figures() | rates | {"stamp": monitor.latest.stamp if monitor.latest else 0}
+        )
+        if now - self._logged >= LOG_SECONDS:
+            self._logged = now
+            if mode is Mode.ARMED:
+                self.node.log.info(
+                    f"{tally.periods * tally.period:7.1f} s  speed {tally.speed:5.2f} m/s  "
+                    f"cost {tally.recent_cost:.4f}  violations {tally.violations}"
+                )
+            elif monitor.wants_arming and self.waiting_for:
+                self.node.log.info(f"not armed yet: {self.waiting_for}")
+
+    def close_tally(self) -> None:
+        """The run ends here. The stop that follows is reported apart."""
+        self.update()
+        self._closed = self.monitor.figures() | {"wall_seconds": time.monotonic() - self._first_command}
+
+    def finish(self) -> None:
+        if not self._closed:
+            self.close_tally()
+        self.update()
+        run, after, settings = self._closed or {}, self.monitor.figures(), self.node.settings
+        stop = {key: round(after[key] - run[key], 6) for key in ("seconds", "violations", "falls")}
+        summary = {
+            "format_version": SUMMARY_VERSION,
+            "policy": self.node.setup.policy.identity,
+            "sigma": settings.model_dump(mode="json")["sigma"],
+            **run,
+            "state": after["state"],
+            "reason": after["reason"],
+            "final_stop": stop,
+        }
+        print(
+            f"Summary of {run['seconds']:g} s of robot time\n"
+            f"  speed          {run['speed']:.2f} m/s\n"
+            f"  cost           {run['cost']:.4f}\n"
+            f"  violations     {run['violations']} in {run['periods']} periods\n"
+            f"  falls          {run['falls']}\n"
+            f"  interventions  {run['interventions']}\n"
+            f"  stop           {after['reason']}; {stop['seconds']:g} s, {stop['violations']} violations, {stop['falls']} falls\n"
+            f"{json.dumps(summary)}",
+            flush=True,
+        )
+        if settings.summary:
+            write_atomic(absolute(settings.summary), json.dumps(summary, indent=2).encode())

@@ -1,0 +1,68 @@
+"""What the monitor holds against a robot: dead sensors, hard limits, and reasons not to arm."""
+
+import math
+
+import numpy as np
+
+from feat_ros.core.hardware import Safety
+from feat_ros.core.robot import PITCH, ROLL, Array
+from feat_ros.core.rules import Bounds, Rules
+from feat_ros.core.task import Bound
+from feat_ros.runtime.readings import Feed
+
+STILL_SECONDS = 1.0  # of identical readings that show no motion, while a policy drives
+MOVING = 0.3  # m/s or rad/s
+
+
+class Checks:
+    def __init__(self, rules: Rules, safety: Safety) -> None:
+        self.rules, self.safety, self.period = rules, safety, rules.task.control_period
+        robot, margin = rules.robot, safety.joint_margin
+        ranges = [
+            Bound(signal=f"{joint}.position", min=span[0] - margin, max=span[1] + margin)
+            for joint, span in zip(robot.joints, robot.ranges, strict=True)
+            if span
+        ]
+        task = rules.task
+        self.hard_limits = Bounds((*task.hard_limits, *task.upright, *safety.hard_limits, *ranges), robot)
+        self.budgets = rules.limits if safety.cost_budget is None else np.full(len(rules.limits), safety.cost_budget)
+        self._least_timeout = max(safety.timeout_periods * self.period, safety.least_timeout)
+
+    def timeout(self, interval: float) -> float:
+        """Seconds of silence that are a fault. Sensors as slow as the policy get room to lose one sample."""
+        return max(self._least_timeout, self.period + 1.5 * min(interval, self.period))
+
+    def sensor_fault(self, feeds: list[Feed], now: float, driven_since: float) -> str | None:
+        for feed in feeds:
+            if feed.problem:
+                return f"{feed.name}: {feed.problem}"
+            timeout = self.timeout(feed.interval)
+            if now - feed.heard > timeout:
+                return f"{feed.name}: silent, or its stamps stand still"
+            if now - feed.changed > timeout and feed.heard > feed.changed:
+                rates = feed.values[len(feed.values) // 2 :] if feed.name == "joints" else feed.values[-3:]
+                moving = max(map(abs, rates)) > MOVING and feed.heard - feed.changed > self.period
+                if moving or feed.heard - max(feed.changed, driven_since) > STILL_SECONDS:
+                    return f"{feed.name}: frozen: new stamps carry the same values"
+        return None
+
+    def over_budget(self, spent: Array) -> str | None:
+        for name, cost, budget in zip(self.rules.task.constraints, spent, self.budgets, strict=True):
+            if cost > budget:
+                return f"the cost of '{name}' over the last {self.safety.cost_window:g} s is {cost:.3f}, over its budget of {budget:g}"
+        return None
+
+    def pose_problem(self, state: Array) -> str | None:
+        """Why a real robot should not be armed as it stands."""
+        robot, safety = self.rules.robot, self.safety
+        if math.cos(state[ROLL]) * math.cos(state[PITCH]) < 0:
+            return "the IMU says that the robot is upside down; check hardware.imu_mounting and the order x, y, z, w"
+        if (tilt := max(abs(state[ROLL]), abs(state[PITCH]))) > safety.arm_tilt_tolerance:
+            return f"the robot is tilted by {tilt:.2f} rad, over safety.arm_tilt_tolerance"
+        away = np.abs(state[robot.positions] - robot.start)
+        if away.max() > safety.arm_pose_tolerance:
+            return (
+                f"joint '{robot.joints[away.argmax()]}' is {away.max():.2f} rad from the start pose; "
+                "move it, or check its units, sign and offset"
+            )
+        return self.hard_limits.complaint(state)

@@ -1,0 +1,95 @@
+"""The controller and the noise injector, without ROS."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from feat_ros.core.disturbance import Disturbance, Sensors
+from feat_ros.core.errors import InputError
+from feat_ros.core.robot import Array
+from feat_ros.core.rules import Rules
+from feat_ros.runtime.policy import Policy
+from feat_ros.runtime.readings import PeriodClock, Sample
+
+
+class Decision(NamedTuple):
+    stamp: int
+    policy: Policy
+    seen: Array
+    memory: Array
+    action: Array  # as sampled, before clipping
+    density: float  # its log density without the constant; NaN when not exploring
+    torque: Array
+
+
+class Control:
+    """Answers one sample in each control period. `offer` may be called from another thread."""
+
+    def __init__(self, policy: Policy, seed: int) -> None:
+        self.policy = self._next = policy
+        self.rules = policy.manifest.rules()
+        self.exploring = False
+        self.last: Decision | None = None
+        self._gears = np.array(self.rules.robot.gears)
+        self._clock = PeriodClock(self.rules.task.control_period)
+        self._rng = np.random.default_rng([seed, 6])
+        self._memory, self._episode = policy.blank_memory(), ""
+
+    def offer(self, policy: Policy) -> None:
+        """Take `policy` from the next period on, if it fits this robot."""
+        if difference := policy.manifest.mismatch(self.rules):
+            raise InputError(f"{policy.origin} does not fit the running robot, where {difference}")
+        self._next = policy
+
+    def forget(self) -> None:
+        self._memory = self.policy.blank_memory()
+
+    def answer(self, sample: Sample) -> Decision | None:
+        """The decision for a sample that begins a period. The same sample again gets the same answer."""
+        if self.last and sample.stamp == self.last.stamp:
+            return self.last
+        if sample.episode != self._episode:
+            self._episode = sample.episode
+            self._clock.restart()
+            self.forget()
+        if not self._clock.begins_period(sample.stamp):
+            return None
+        policy = self.policy = self._next
+        if self._memory.shape[1] != policy.manifest.memory_size:
+            self.forget()
+        seen, memory = self.rules.observe(sample.state), self._memory
+        actions, self._memory = policy.act(seen[None], memory)
+        action, density = actions[0], float("nan")
+        if self.exploring:
+            deviation, draw = np.array(policy.manifest.exploration), self._rng.standard_normal(len(action))
+            action, density = action + deviation * draw, float(-0.5 * draw @ draw - np.log(deviation).sum())
+            self._memory[0, : len(action)] = action.clip(-1, 1)[: self._memory.shape[1]]
+        self.last = Decision(sample.stamp, policy, seen, memory[0], action, density, action.clip(-1, 1) * self._gears)
+        return self.last
+
+
+class Noise:
+    """Passes every sample through training's sensor model. The same sample again gets the same noise."""
+
+    def __init__(self, rules: Rules, disturbance: Disturbance, seed: int) -> None:
+        self._rules, self._seed, self._episodes = rules, seed, 0
+        self._sensors = Sensors(disturbance, 1, len(rules.observed), np.random.default_rng(seed))
+        self._clock = PeriodClock(rules.task.control_period)
+        self._last: Sample | None = None
+
+    def change(self, disturbance: Disturbance) -> None:
+        self._sensors.disturbance = disturbance
+        self._sensors.reset(np.arange(1))
+
+    def apply(self, sample: Sample) -> Sample:
+        if self._last and sample.stamp == self._last.stamp:
+            return self._last
+        if not self._last or sample.episode != self._last.episode:
+            self._episodes += 1  # an episode's noise does not depend on how the one before it ended
+            self._sensors.rng = np.random.default_rng([self._seed, 5, self._episodes])
+            self._sensors.reset(np.arange(1))
+            self._clock.restart()
+        state, new_period = sample.state.copy(), self._clock.begins_period(sample.stamp)
+        state[self._rules.observed] = self._sensors.read(self._rules.observe(state)[None], new_period=new_period)[0]
+        self._last = sample._replace(state=state)
+        return self._last

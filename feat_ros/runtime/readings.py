@@ -1,0 +1,185 @@
+"""Between sensor readings (joints, IMU, odometry) and the state vector, in both directions."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from feat_ros.core import rotation
+from feat_ros.core.hardware import Wiring
+from feat_ros.core.robot import BASE, Array, Robot
+
+Values = tuple[float, ...]
+SECOND = 1_000_000_000
+IN_STEP = 3  # joint samples in a row whose stamp a topic shared
+
+
+class Sample(NamedTuple):
+    stamp: int  # nanoseconds
+    episode: str  # the joint message's frame_id: a simulator changes it when it resets
+    state: Array
+
+
+def to_readings(state: Array, robot: Robot) -> tuple[Values, Values]:
+    """The IMU's quaternion and turn rates, and odometry's position and body-frame velocity."""
+    x, y, height, roll, pitch, yaw, vx, vy, vz, *rates = state[: len(BASE) - 1].tolist()
+    orientation = tuple(map(float, rotation.quaternion(roll, pitch, yaw)))
+    travel = tuple(map(float, rotation.quaternion(roll, pitch, 0.0))) if robot.base == "planar" and yaw else orientation
+    velocity = rotation.rotate(rotation.inverse(travel), (vx, vy, vz))
+    return (*orientation, *rates), (x, y, height + robot.height_zero, *velocity)
+
+
+@dataclass
+class Feed:
+    """One topic's latest reading, and its health."""
+
+    name: str
+    may_repeat: bool  # a simulator that waits for a command sends the same sample again
+    values: Values = ()
+    problem: str | None = "nothing has arrived"
+    stamps: deque[int] = field(default_factory=lambda: deque([-1], maxlen=8))
+    heard: float = -math.inf  # when the stamp last moved
+    changed: float = -math.inf  # when the values last did
+    interval: float = math.inf  # typical seconds between stamps
+    streak: int = IN_STEP
+    count: int = 0
+
+    def take(self, stamp: int, values: Values, problem: str | None, now: float) -> None:
+        if stamp != self.stamps[-1]:
+            if self.count and (gap := (stamp - self.stamps[-1]) / SECOND) > 0:
+                self.interval = (
+                    gap if gap < self.interval / 2 else 0.9 * self.interval + 0.1 * min(gap, 2 * self.interval)
+                )
+            self.stamps.append(stamp)
+            self.heard, self.count = now, self.count + 1
+        elif self.may_repeat:
+            self.heard = self.changed = now
+        if values != self.values:
+            self.changed = now
+        self.values, self.problem = values, problem
+
+
+class Assembler:
+    """Joins three topics, each at its own rate, into samples: one for each joint message.
+
+    A topic that shares the joints' stamps is waited for. Any other gives its latest reading.
+    """
+
+    def __init__(self, robot: Robot, wiring: Wiring, simulated: bool = False, lockstep: bool = False) -> None:
+        self.robot, self.wiring, self.lockstep = robot, wiring, lockstep
+        self.feeds = self._joints, self._imu, self._odom = [
+            Feed(name, simulated) for name in ("joints", "imu", "odometry")
+        ]
+        mounting = wiring.hardware.imu_mounting
+        self._mounting = tuple(map(float, rotation.quaternion(*mounting))) if any(mounting) else None
+        self._names: Sequence[str] = ()
+        self._places: list[int] = []
+        self._episode = ""
+        self._waiting = False
+
+    def joints(
+        self,
+        stamp: int,
+        episode: str,
+        names: Sequence[str],
+        position: Sequence[float],
+        velocity: Sequence[float],
+        now: float,
+    ) -> Sample | None:
+        if names != self._names:
+            self._names, self._places = (
+                names,
+                [names.index(name) if name in names else -1 for name in self.wiring.names],
+            )
+        if max(self._places, default=-1) < 0 and self._joints.count and not self._joints.problem:
+            return None  # another publisher's joints, on the shared topic
+        if stamp != (previous := self._joints.stamps[-1]) and self._joints.count > 1:
+            for feed in self.feeds[1:]:
+                feed.streak = feed.streak + 1 if previous in feed.stamps else 0
+        places = self._places or [-1] * len(self.wiring.names)
+        values = tuple(part[i] if 0 <= i < len(part) else math.nan for part in (position, velocity) for i in places)
+        problem = None
+        if not math.isfinite(sum(values)):
+            part, joint = divmod(int(np.isfinite(values).argmin()), len(places))
+            fault = "is missing" if places[joint] < 0 else f"has no finite {('position', 'velocity')[part]}"
+            problem = f"joint '{self.wiring.names[joint]}' {fault}"
+        self._joints.take(stamp, values, problem, now)
+        self._episode, self._waiting = episode, True
+        return self._sample()
+
+    def imu(self, stamp: int, values: Values, now: float) -> Sample | None:
+        """`values` are the quaternion x, y, z, w and the turn rates."""
+        problem = None
+        if not math.isfinite(sum(values)):
+            problem = "orientation or angular_velocity is not finite"
+        elif abs(math.hypot(*values[:4]) - 1) > 0.1:
+            problem = "orientation is not a unit quaternion"
+        self._imu.take(stamp, values, problem, now)
+        return self._sample()
+
+    def odom(self, stamp: int, values: Values, now: float) -> Sample | None:
+        """`values` are the position and the linear velocity."""
+        self._odom.take(stamp, values, None if math.isfinite(sum(values)) else "position or twist is not finite", now)
+        return self._sample()
+
+    def _sample(self) -> Sample | None:
+        joints, imu, odom = self.feeds
+        if not self._waiting or joints.problem or imu.problem or odom.problem:
+            return None
+        stamp = joints.stamps[-1]
+        for feed in (imu, odom):
+            if feed.stamps[-1] < stamp and (
+                self.lockstep or (feed.streak >= IN_STEP and joints.stamps[-2] in feed.stamps)
+            ):
+                return None
+        self._waiting = False
+        return Sample(stamp, self._episode, self._state())
+
+    def _state(self) -> Array:
+        robot, wiring, hardware = self.robot, self.wiring, self.wiring.hardware
+        length = math.hypot(*self._imu.values[:4])
+        orientation, rates = tuple(part / length for part in self._imu.values[:4]), self._imu.values[4:]
+        if self._mounting:
+            orientation = rotation.multiply(orientation, rotation.inverse(self._mounting))
+            rates = rotation.rotate(self._mounting, rates)
+        roll, pitch, yaw = map(float, rotation.angles(orientation, robot.base == "planar"))
+        x, y, z, *linear = self._odom.values
+        velocity = (
+            rotation.rotate(orientation, tuple(linear)) if hardware.odom_velocity_frame == "body" else tuple(linear)
+        )
+        if robot.base == "planar" and yaw:  # its plane is wherever it faces
+            velocity = rotation.rotate(rotation.quaternion(0.0, 0.0, -yaw), velocity)
+        height = z - hardware.odom_floor - robot.height_zero
+        state = np.array((x, y, height, roll, pitch, yaw, *velocity, *rates, 0.0, *self._joints.values))
+        state[robot.positions] = wiring.signs * (state[robot.positions] - wiring.offsets)
+        state[robot.velocities] *= wiring.signs
+        return state
+
+
+class PeriodClock:
+    """Picks one sample for each control period, by its stamp, without drifting."""
+
+    def __init__(self, period: float) -> None:
+        self._period = round(period * SECOND)
+        self._due = self._last = 0
+        self._gap = self._period
+        self.restart()
+
+    def restart(self) -> None:
+        """The next sample begins a period."""
+        self._running = False
+
+    def begins_period(self, stamp: int) -> bool:
+        gap, self._last = stamp - self._last, stamp
+        if not self._running or gap < -self._period:
+            self._running, self._due = True, stamp + self._period
+            return True
+        if gap > 0:
+            self._gap = min((self._gap + gap) // 2, gap, self._period)
+        if gap <= 0 or stamp < self._due - self._gap // 2:
+            return False
+        self._due = (self._due if stamp - self._due < self._period // 2 else stamp) + self._period
+        return True
