@@ -6,14 +6,15 @@ NODES = ("simulator", "noise_injector", "controller", "safety_monitor", "trainer
 SIM = ["mujoco>=4.2", "gymnasium>=1.2", "scipy>=1.11"]
 TRAIN = [*SIM, "torch>=2.6", "safetensors>=0.4", "tensorboard>=2.16"]
 ROBOT = ["mcap>=1.2", "rosbags>=0.10"]
-REPORT = [*ROBOT, "matplotlib>=3.8", "jinja2>=3.1", "scipy>=1.11"]
+REPORT = [*ROBOT, "zstandard", "matplotlib>=3.8", "jinja2>=3.1", "scipy>=1.11"]
 VIEW = [*SIM, "viser>=1.0", "imageio>=2.34", "imageio-ffmpeg>=0.5", "pillow>=10.1"]
+COLCON = ["colcon-core", "colcon-ros", "colcon-bash", "colcon-recursive-crawl", "colcon-test-result", "setuptools<80"]
 
 setup(
     name="feat_ros",
     version="0.1.0",
     description="Constrained policies (CPO, FEAT), from training in MuJoCo to a running ROS 2 robot",
-    license="Apache-2.0",
+    license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["feat_ros*"]),
     package_data={"feat_ros": ["py.typed"], "feat_ros.study": ["*.html"]},
@@ -35,7 +36,8 @@ setup(
         "ray": ["ray>=2.40"],
         "jazzy": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-common-interfaces"],
         "kilted": ["ros-kilted-rclpy[fastrtps]", "ros-kilted-common-interfaces"],
-        "test": ["pytest", "hypothesis"],
+        "test": ["pytest", "hypothesis", "playwright", "psutil"],
+        "dev": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-protobuf", "build", *COLCON],
     },
     entry_points={
         "console_scripts": [

@@ -30,6 +30,8 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
         settings = relative_to_file(read_yaml(file), file, names=("task", "source")) | settings
     if needs_source and "source" not in settings and not arguments.resume:
         raise InputError("--source is missing: give a shipped name, a policy file or a run folder")
+    import torch  # noqa: F401  (first, so that a missing extra is named as `train`, which includes `sim`)
+
     from feat_ros.training.loop import train
     from feat_ros.training.run import Run
 

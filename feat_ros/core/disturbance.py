@@ -5,46 +5,51 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
-from feat_ros.core.config import Settings
+from feat_ros.core.config import Settings, listed
 from feat_ros.core.robot import Array
-
-Span = tuple[float, float]
 
 
 def _pair(value: Any) -> Any:
-    parts = value.split(":") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
+    parts = value.split(":") if isinstance(value, str) else listed(value)
     return [*parts, *parts] if len(parts) == 1 else parts
 
 
-def _span(least: float, most: float, description: str) -> Any:
-    """A number, or a range (`[low, high]` or `low:high`) that each episode draws from."""
+# A number, or a range (`[low, high]` or `low:high`) that each episode draws from.
+Span = Annotated[
+    tuple[float, float], BeforeValidator(_pair), PlainSerializer(lambda s: s[0] if s[0] == s[1] else list(s))
+]
 
+
+def _within(least: float, most: float) -> AfterValidator:
     def check(span: Span) -> Span:
         if not least <= span[0] <= span[1] <= most:
             raise ValueError(f"must be a number, or a range low:high, from {least:g} to {most:g}")
         return span
 
-    shortest = PlainSerializer(lambda span: span[0] if span[0] == span[1] else list(span))
-    return Annotated[Span, BeforeValidator(_pair), AfterValidator(check), shortest, Field(description=description)]
+    return AfterValidator(check)
+
+
+def draw(span: Span, rng: np.random.Generator, *shape: int) -> Array:
+    return rng.uniform(span[0], span[1], shape)
 
 
 class Disturbance(Settings):
-    sigma: _span(0, 10, "each observed value is multiplied by N(1, sigma) at every step") = (0.0, 0.0)
-    gain_error: _span(0, 1, "deviation of each sensor's gain, fixed for an episode") = (0.0, 0.0)
-    offset_error: _span(0, 10, "deviation of each sensor's zero, in its own unit, fixed for an episode") = (0.0, 0.0)
-    dropout: _span(0, 1, "chance that a sample is lost and the last one is used again") = (0.0, 0.0)
-    delay: _span(0, 1, "seconds before a command takes effect") = (0.0, 0.0)
-    mass: _span(0.1, 10, "factor on every mass and inertia") = (1.0, 1.0)
-    friction: _span(0.01, 10, "factor on sliding friction") = (1.0, 1.0)
-    strength: _span(0, 10, "factor on motor torque") = (1.0, 1.0)
-
-    def scaled(self, share: float) -> "Disturbance":
-        """Every disturbance at `share` of its distance from none."""
-        spans = {
-            name: tuple(field.default[0] + share * (end - field.default[0]) for end in getattr(self, name))
-            for name, field in Disturbance.model_fields.items()
-        }
-        return Disturbance.model_construct(None, **spans)
+    sigma: Annotated[Span, _within(0, 10)] = Field(
+        (0.0, 0.0), description="each observed value is multiplied by N(1, sigma) at every step"
+    )
+    gain_error: Annotated[Span, _within(0, 1)] = Field(
+        (0.0, 0.0), description="deviation of each sensor's gain, fixed for an episode"
+    )
+    offset_error: Annotated[Span, _within(0, 10)] = Field(
+        (0.0, 0.0), description="deviation of each sensor's zero, in its own unit, fixed for an episode"
+    )
+    dropout: Annotated[Span, _within(0, 1)] = Field(
+        (0.0, 0.0), description="chance that a sample is lost and the last one is used again"
+    )
+    delay: Annotated[Span, _within(0, 1)] = Field((0.0, 0.0), description="seconds before a command takes effect")
+    mass: Annotated[Span, _within(0.1, 10)] = Field((1.0, 1.0), description="factor on every mass and inertia")
+    friction: Annotated[Span, _within(0.01, 10)] = Field((1.0, 1.0), description="factor on sliding friction")
+    strength: Annotated[Span, _within(0, 10)] = Field((1.0, 1.0), description="factor on motor torque")
 
     def disturbance(self) -> "Disturbance":
         """These fields alone, from settings that have more."""
@@ -71,10 +76,10 @@ class Sensors:
     def reset(self, ids: Array) -> None:
         """Draw a new episode's faults."""
         spans, rng, shape = self.disturbance, self.rng, (len(ids), self.gain.shape[1])
-        self.sigma[ids, 0] = rng.uniform(*spans.sigma, len(ids))
-        self.dropout[ids] = rng.uniform(*spans.dropout, len(ids))
-        self.gain[ids] = 1 + rng.uniform(*spans.gain_error, (len(ids), 1)) * rng.standard_normal(shape)
-        self.offset[ids] = rng.uniform(*spans.offset_error, (len(ids), 1)) * rng.standard_normal(shape)
+        self.sigma[ids, 0] = draw(spans.sigma, rng, len(ids))
+        self.dropout[ids] = draw(spans.dropout, rng, len(ids))
+        self.gain[ids] = 1 + draw(spans.gain_error, rng, len(ids), 1) * rng.standard_normal(shape)
+        self.offset[ids] = draw(spans.offset_error, rng, len(ids), 1) * rng.standard_normal(shape)
         self.fresh[ids] = True
 
     def read(self, truth: Array, ids: Array | slice = slice(None), new_period: bool = True) -> Array:

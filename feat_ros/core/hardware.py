@@ -1,5 +1,6 @@
 """How a real robot's topics and conventions map to the model's, and the monitor's settings."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -12,15 +13,26 @@ from feat_ros.core.rules import Rules
 from feat_ros.core.task import Bound
 
 
+def require_ros_name(name: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError("use letters, digits, _ and /, and start each part with a letter")
+    return name
+
+
 class Topics(Settings):
     joint_states: str = "/joint_states"
     imu: str = "/imu_sensor_broadcaster/imu"
     odom: str = "/odom"
     commands: str = "/effort_controller/commands"
 
+    @field_validator("*")
+    @classmethod
+    def _named(cls, name: str) -> str:
+        return require_ros_name(name)
+
 
 SIM_TOPICS = Topics(joint_states="sim/joint_states", imu="sim/imu", odom="sim/odom", commands="sim/commands")
-NOISY_TOPICS = Topics(joint_states="noisy/joint_states", imu="noisy/imu", odom="noisy/odom", commands="")
+NOISY_TOPICS = Topics(joint_states="noisy/joint_states", imu="noisy/imu", odom="noisy/odom")
 
 
 class Joint(Settings):

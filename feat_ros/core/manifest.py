@@ -4,7 +4,7 @@ import json
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from feat_ros.core.config import Settings, validate
 from feat_ros.core.errors import InputError
@@ -41,6 +41,7 @@ class Manifest(Settings):
     robot: Robot
     task: Task
     observation: tuple[str, ...]
+    observation_spread: tuple[PositiveFloat, ...]  # each value's deviation in training
     memory_size: NonNegativeInt  # the last action comes first
     exploration: tuple[NonNegativeFloat, ...]  # the deviation of each action in training
     training: dict[str, Any]
@@ -52,8 +53,8 @@ class Manifest(Settings):
         joints = len(self.robot.joints)
         if self.observation != self.rules().observation_names:
             raise ValueError("observation differs from task.observation")
-        if len(self.exploration) != joints:
-            raise ValueError("exploration needs one entry for each joint")
+        if (len(self.exploration), len(self.observation_spread)) != (joints, len(self.observation)):
+            raise ValueError("exploration needs one entry for each joint, and observation_spread one for each value")
         sizes = (len(self.observation), self.memory_size, joints)
         if any((len(c.observation), len(c.memory), len(c.action)) != sizes for c in self.checks):
             raise ValueError("checks do not have the sizes of the observation, memory and action")

@@ -44,7 +44,7 @@ class Learner:
     """The actor, its critics (reward, each cost, information) and, in a transfer, the frozen source."""
 
     def __init__(self, settings: LearnerSettings, observations: int, actions: int, limits: Array, seed: int) -> None:
-        self.settings, self.limits = settings, limits
+        self.settings, self.limits = settings, settings.aim * limits
         self.rng = np.random.default_rng([seed, 1])
         self.actor = Actor(
             observations, actions, settings.hidden, settings.filter_hidden, settings.initial_std, self.rng
@@ -52,6 +52,7 @@ class Learner:
         self.anchored = math.isfinite(settings.beta)
         self.critics = Critics(1 + len(limits) + self.anchored, observations, settings.critic_hidden, self.rng)
         self.source: Tensor | None = None  # theta of the source policy
+        self.tightening = np.zeros(len(limits))  # taken off each limit
         networks = {"critics": self.critics.network, "filter": self.actor.filter}
         self.optimisers = {
             name: torch.optim.Adam(network.parameters(), settings.critic_rate, fused=True)
@@ -75,6 +76,7 @@ class Learner:
     def state(self) -> dict[str, Tensor]:
         """Every tensor that a later update depends on."""
         found = self.weights() | ({} if self.source is None else {"source": self.source})
+        found["tightening"] = torch.from_numpy(self.tightening)
         for name, optimiser in self.optimisers.items():
             for index, moments in optimiser.state_dict()["state"].items():
                 found |= {f"adam.{name}.{index}.{key}": value for key, value in moments.items()}
@@ -83,7 +85,7 @@ class Learner:
     def restore(self, state: dict[str, Tensor]) -> None:
         for name, tensor in self.weights().items():
             tensor.copy_(state[name])
-        self.source = state.get("source")
+        self.source, self.tightening = state.get("source"), state["tightening"].numpy()
         for name, optimiser in self.optimisers.items():
             moments: dict[int, dict[str, Tensor]] = {}
             for key, value in state.items():
@@ -97,10 +99,7 @@ class Learner:
         settings, actor = self.settings, self.actor
         action, count = flat(batch.action), batch.reward.size
         activations = actor.activations(flat(batch.features))
-        source, information = None, np.zeros(count, np.float32)
-        if self.source is not None:
-            source = actor.activations(activations[0], self.source)[-1], self.source[-actor.actions :]
-            information = divergence(activations[-1], actor.log_std, *source).numpy()
+        information = self._information(activations)
         views = (batch.truth, batch.last_truth) if settings.true_critics else (batch.seen, batch.last_seen)
         inputs = actor.normaliser(torch.cat((flat(views[0]), torch.from_numpy(views[1]))))
         found, targets = self._advantages(batch, inputs, information)
@@ -110,19 +109,27 @@ class Learner:
         weighted[0] /= weighted[0].std(correction=0) + 1e-8
         if batch.density is not None:
             weighted *= (log_density(action, activations[-1], actor.log_std) - flat(batch.density)).exp().clamp(max=2)
-        excess = self._cost_estimate(batch.costs) - self.limits
+        error = self._cost_estimate(batch.costs) - self.limits
+        excess = error + self.tightening + float(information.mean()) / settings.beta
 
         subsample = torch.from_numpy(self.rng.permutation(count)[: settings.fisher_samples])
         regress = partial(self._regress, batch, inputs, targets, self._minibatches(count))
         pending = helper.submit(regress) if helper else regress()
-        report = policy_step(
-            actor, activations, action, weighted, excess, source if self.anchored else None, subsample, settings
-        )
+        report = policy_step(actor, activations, action, weighted, excess, subsample, settings)
+        self._tighten(error, in_recovery=bool(report["recovery"]))
         if pending:
             pending.result()
         if self.source is None:
             actor.normaliser.update(flat(batch.seen))
         return report | {"information": float(information.mean()), "std": float(actor.log_std.exp().mean())}
+
+    def _information(self, activations: list[Tensor]) -> Array:
+        """`k(s) = KL(π(·|s) ‖ π_source(·|s))` for each sample."""
+        actor = self.actor
+        if self.source is None:
+            return np.zeros(len(activations[0]), np.float32)
+        source_mean = actor.activations(activations[0], self.source)[-1]
+        return divergence(activations[-1], actor.log_std, source_mean, self.source[-actor.actions :]).numpy()
 
     def _advantages(self, batch: Batch, inputs: Tensor, information: Array) -> tuple[Array, Tensor]:
         """The advantages and the value targets of every stream, each `[streams, n]`."""
@@ -133,7 +140,10 @@ class Learner:
         value = value.reshape(-1, *shape)
         next_value = np.roll(value, -1, axis=1)
         next_value[:, batch.cut] = last_value
-        next_value[0, batch.ended] = 0  # costs run on, or a fall would be a way to avoid them
+        # After a fall no reward comes, but costs run on as usual, or falling would be a way to avoid them.
+        # The critics have never learned the fallen state, and bootstrapping from it makes them diverge.
+        next_value[:, batch.ended] = value.mean((1, 2))[:, None]
+        next_value[0, batch.ended] = 0
         found = advantages(np.stack(streams), value, next_value, batch.cut, settings.gamma, np.array(lam))
         return found.reshape(len(found), -1), torch.from_numpy(found + value).flatten(1)
 
@@ -141,6 +151,15 @@ class Learner:
         """The mean cost per step, plus `margin` standard errors across the envs."""
         means = costs.mean(0, dtype=float)
         return np.asarray(means.mean(0) + self.settings.margin * means.std(0) / len(means) ** 0.5)
+
+    def _tighten(self, error: Array, in_recovery: bool) -> None:
+        """Integral feedback on the limits.
+
+        A step is fitted to the batch that judges it, so it promises more relief than it brings and the cost
+        settles above its limit. Recovery is all that can be done, so it tightens no further.
+        """
+        change = error.clip(-self.limits, 0 if in_recovery else self.limits)
+        self.tightening = (self.tightening + self.settings.feedback * change).clip(min=0)
 
     def _minibatches(self, count: int) -> Tensor:
         size = min(count, self.settings.minibatch)

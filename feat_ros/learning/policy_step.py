@@ -16,27 +16,13 @@ def policy_step(
     action: Tensor,
     advantages: Tensor,
     excess: Array,
-    source: tuple[Tensor, Tensor] | None,
     subsample: Tensor,
     settings: LearnerSettings,
 ) -> dict[str, float]:
-    """Move `actor.theta`. `advantages` is `[1 + constraints, n]`, and `excess` is each cost less its limit.
-
-    With FEAT, `source` is the source policy's mean and log std, and every constraint also carries the
-    margin `mean(k) / β`. The margin moves with the step, so a policy can regain room by going back.
-    """
+    """Move `actor.theta`. `advantages` is `[1 + constraints, n]`, and `excess` is each cost less its limit."""
     features, mean, log_std = activations[0], activations[-1], actor.log_std
-    linear = Linearised(actor, activations)
-    gradients = linear.gradients(action, advantages)
+    gradients = Linearised(actor, activations).gradients(action, advantages)
     gradients[0, -actor.actions :] += settings.entropy
-
-    def margin(mean: Tensor, log_std: Tensor) -> float:
-        return float(divergence(mean, log_std, *source).mean()) / settings.beta if source else 0.0
-
-    old_margin = margin(mean, log_std)
-    excess = excess + old_margin
-    if source:
-        gradients[1:] += linear.divergence_gradient(*source) / settings.beta
     curvature = Linearised(actor, [part.index_select(0, subsample) for part in activations])
     step, feasible = constrained_step(
         lambda vectors: curvature.fisher(vectors).add_(vectors, alpha=settings.damping),
@@ -52,7 +38,6 @@ def policy_step(
         new_mean, new_log_std = actor.activations(features, theta)[-1], theta[-actor.actions :]
         kl = float(divergence(mean, log_std, new_mean, new_log_std).mean())
         change = advantages @ (log_density(action, new_mean, new_log_std) - density).expm1() / len(action)
-        change[1:] += margin(new_mean, new_log_std) - old_margin
         gain = change[0] + settings.entropy * (new_log_std - log_std).sum()
         if kl <= settings.delta and (change[1:] <= allowed).all() and (gain > 0 or (excess > 0).any()):
             actor.theta.copy_(theta)

@@ -26,14 +26,15 @@ BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BACKLOG = QoSProfile(depth=4000)
 IDLE_SECONDS = 0.05
+STOP_SECONDS = 8  # more than the longest stop
 
 
-class _NotForTheExecutor(CallbackGroup):  # type: ignore[misc]
+class _NotForTheExecutor(CallbackGroup):
     def can_execute(self, entity: object) -> bool:
         return False
 
 
-class GraphNode(Node):  # type: ignore[misc]
+class GraphNode(Node):
     """Subscriptions made by `listen` run on the main thread, with `tick` after each round.
 
     rclpy's executor rebuilds its wait set and makes a task for every message, which costs more than the
@@ -77,6 +78,12 @@ class GraphNode(Node):  # type: ignore[misc]
 
     def finished(self) -> bool:
         return self.leaving_since is not None
+
+    def monitor_has_left(self) -> bool:
+        """For nodes that must see the robot's last stop through: a signal has come, and the monitor is gone."""
+        if self.leaving_since is None:
+            return False
+        return not self.count_publishers("safety/state") or time.monotonic() - self.leaving_since > STOP_SECONDS
 
     def close(self) -> None:
         """The last word, while ROS still works."""

@@ -35,9 +35,7 @@ class Controller(GraphNode):
         self.announced: Policy | None = None
         self.idle = False
         topics = NOISY_TOPICS if settings.noisy else setup.topics
-        listen_to_sensors(
-            self.listen, topics, setup.assembler(after_noise=settings.noisy), lambda _: time.monotonic(), self.on_sample
-        )
+        listen_to_sensors(self.listen, topics, setup.assembler(after_noise=settings.noisy), self.on_sample)
         self.create_subscription(UInt8MultiArray, "policy/update", self.on_update, LATCHED)
         if not settings.lockstep:  # there arming comes with a new episode, which clears the memory in step
             self.create_subscription(

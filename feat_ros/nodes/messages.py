@@ -1,6 +1,7 @@
 """Between ROS messages and plain values."""
 
 import array
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,10 @@ from feat_ros.core.hardware import Topics
 from feat_ros.core.robot import Array, Robot
 from feat_ros.nodes.base import BEST_EFFORT, RELIABLE
 from feat_ros.runtime.readings import SECOND, Assembler, Sample, to_readings
+
+
+def type_name(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
 def stamp_of(message: Any) -> int:
@@ -44,8 +49,8 @@ def listen_to_sensors(
     listen: Callable[..., object],
     topics: Topics,
     assembler: Assembler,
-    now: Callable[[int], float],
-    take: Callable[[Sample], None],
+    take: Callable[[Sample], object],
+    now: Callable[[int], float] = lambda stamp: time.monotonic(),
 ) -> None:
     """Feed `assembler` from a robot's three topics, and pass on each sample. `now` is given the message's stamp."""
 
@@ -109,7 +114,7 @@ class Diagnostics:
     def __init__(self, node: Node) -> None:
         self._node, self._publisher = node, node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
 
-    def publish(self, level: int, message: str, values: dict[str, Any], stamp: int | None = None) -> None:
+    def publish(self, level: int, message: str, values: dict[str, Any]) -> None:
         """`level` is 0 for OK, 1 for a warning and 2 for an error."""
         pairs = [
             KeyValue(key=key, value=f"{value:.6g}" if isinstance(value, float) else str(value))
@@ -121,5 +126,5 @@ class Diagnostics:
                 DiagnosticStatus(level=bytes([level]), name=name, message=message, hardware_id="feat_ros", values=pairs)
             ]
         )
-        set_stamp(report, self._node.get_clock().now().nanoseconds if stamp is None else stamp)
+        set_stamp(report, self._node.get_clock().now().nanoseconds)
         self._publisher.publish(report)

@@ -1,6 +1,5 @@
 """Republishes the robot's sensors as the policy will see them."""
 
-import time
 from typing import Any
 
 from feat_ros.core.config import validate
@@ -25,7 +24,6 @@ class NoiseInjector(GraphNode):
             self.listen,
             setup.topics,
             setup.assembler(),
-            lambda _: time.monotonic(),
             lambda s: output.publish(self.noise.apply(s)),
         )
 

@@ -18,6 +18,7 @@ from feat_ros.runtime.readings import SECOND, Sample
 from feat_ros.runtime.steps import Fate, Outcome
 
 WATCH_SECONDS = 0.005
+AWAIT_SECONDS = 20.0
 STALL_SECONDS = 5.0  # in lockstep, the watchdog's clock starts to run after this long without a step
 
 
@@ -36,7 +37,10 @@ class SafetyMonitor(GraphNode):
         self.answered = self.newest = self.reported = -1  # stamps
         self.stepped = self.ticked = time.monotonic()
         self.stalled = self.unheard = 0.0
-        listen_to_sensors(self.listen, setup.topics, self.monitor.assembler, self.now, self.on_sample)
+        listeners = {("recorder", "safety/settings"): settings.record, ("trainer", "safety/step"): self.outcomes}
+        self.awaited = [listener for listener, runs in listeners.items() if runs]  # so that they miss nothing
+        self.patience_ends = self.ticked + AWAIT_SECONDS
+        listen_to_sensors(self.listen, setup.topics, self.monitor.assembler, self.on_sample, self.now)
         self.listen(JointState, "policy/command", self.on_command, RELIABLE)
         for name, action in (("arm", self.arm), ("stop", self.stop), ("reset", self.reset)):
             self.create_service(
@@ -106,6 +110,10 @@ class SafetyMonitor(GraphNode):
             problem = f"another node already publishes torques on {topic}: {', '.join(others) or 'a second monitor'}"
         elif not publisher.get_subscription_count():
             problem = f"nothing subscribes to {topic}; is the effort controller active?"
+        elif answering and time.monotonic() < self.patience_ends:
+            problem = next(
+                (f"waiting for the {node}" for node, topic in self.awaited if not self.count_subscribers(topic)), None
+            )
         return self.monitor.arm(self.now(), answering, problem)
 
     def stop(self) -> None:

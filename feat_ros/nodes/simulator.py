@@ -1,5 +1,6 @@
 """The simulated robot, in real time or in lockstep."""
 
+import math
 import time
 
 import numpy as np
@@ -9,7 +10,6 @@ from std_srvs.srv import Trigger
 from feat_ros.core.hardware import SIM_TOPICS
 from feat_ros.nodes.base import RELIABLE, GraphNode
 from feat_ros.nodes.messages import SensorPublisher
-from feat_ros.runtime.graph import EXIT_SECONDS
 from feat_ros.runtime.readings import SECOND
 from feat_ros.sim.robot import SimulatedRobot
 from feat_ros.sim.world import world_of
@@ -29,7 +29,7 @@ class Simulator(GraphNode):
             world, self.settings, self.settings.seed, self.lockstep, SECOND if self.lockstep else time.time_ns()
         )
         self.sensors = SensorPublisher(self, SIM_TOPICS, world.robot)
-        self.commands = self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_torque, RELIABLE)
+        self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_torque, RELIABLE)
         self.create_service(Trigger, "sim/reset", self.on_reset)
         self.started = False
         self.due = self.commanded = 0.0
@@ -72,10 +72,5 @@ class Simulator(GraphNode):
 
     def finished(self) -> bool:
         """After a signal the robot lives on until the monitor has stopped it."""
-        if self.leaving_since is None:
-            return False
-        now = time.monotonic()
-        quiet = now - max(self.commanded, self.leaving_since) > QUIET_SECONDS
-        return (
-            quiet or not self.count_publishers(self.commands.topic_name) or now - self.leaving_since > EXIT_SECONDS - 4
-        )
+        last = max(self.commanded, self.leaving_since or math.inf)
+        return self.monitor_has_left() or time.monotonic() - last > QUIET_SECONDS

@@ -24,6 +24,15 @@ class Status:
         self._state = node.create_publisher(String, "safety/state", LATCHED)
         self._cost = node.create_publisher(Float64, "safety/cost", RELIABLE)
         self._diagnostics = Diagnostics(node)
+        about = {
+            "format_version": SUMMARY_VERSION,
+            "policy": node.setup.policy.identity,
+            "settings": node.settings.model_dump(mode="json"),
+            "task": node.setup.rules.task.model_dump(mode="json"),
+            "robot": node.setup.rules.robot.model_dump(mode="json"),
+            "topics": {key: node.resolve_topic_name(name) for key, name in node.setup.topics},
+        }
+        node.create_publisher(String, "safety/settings", LATCHED).publish(String(data=json.dumps(about)))
         self._told: tuple[Mode | None, int] = None, -1
         self._counted = -1
         self._reported = self._logged = self._first_command = time.monotonic()
@@ -60,9 +69,7 @@ class Status:
             (2 if monitor.by_fault else 1) if stopping else int(bool((tally.spent() > monitor.checks.budgets).any()))
         )
         message = f"{mode}: {monitor.gate.reason}" if stopping else str(mode)
-        self._diagnostics.publish(
-            level, message, monitor.figures() | rates | {"stamp": monitor.latest.stamp if monitor.latest else 0}
-        )
+        self._diagnostics.publish(level, message, monitor.figures() | rates)
         if now - self._logged >= LOG_SECONDS:
             self._logged = now
             if mode is Mode.ARMED:
@@ -100,7 +107,8 @@ class Status:
             f"  violations     {run['violations']} in {run['periods']} periods\n"
             f"  falls          {run['falls']}\n"
             f"  interventions  {run['interventions']}\n"
-            f"  stop           {after['reason']}; {stop['seconds']:g} s, {stop['violations']} violations, {stop['falls']} falls\n"
+            f"  stop           {after['reason']}; "
+            f"{stop['seconds']:g} s, {stop['violations']} violations, {stop['falls']} falls\n"
             f"{json.dumps(summary)}",
             flush=True,
         )

@@ -49,7 +49,7 @@ class Checks:
     def over_budget(self, spent: Array) -> str | None:
         for name, cost, budget in zip(self.rules.task.constraints, spent, self.budgets, strict=True):
             if cost > budget:
-                return f"the cost of '{name}' over the last {self.safety.cost_window:g} s is {cost:.3f}, over its budget of {budget:g}"
+                return f"the recent mean cost of '{name}' is {cost:.3f}, over its budget of {budget:g}"
         return None
 
     def pose_problem(self, state: Array) -> str | None:

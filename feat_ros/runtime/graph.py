@@ -1,7 +1,6 @@
 """The one description of the graph: its arguments and its nodes. `feat run` and the launch file both read it."""
 
 import json
-import re
 import time
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -15,7 +14,7 @@ from feat_ros.core.config import Whole, read_yaml, validate
 from feat_ros.core.disturbance import Disturbance
 from feat_ros.core.errors import InputError, missing_extra
 from feat_ros.core.files import absolute, locate, relative_to_file, share
-from feat_ros.core.hardware import SIM_TOPICS, Hardware, Safety, Wiring
+from feat_ros.core.hardware import SIM_TOPICS, Hardware, Safety, Wiring, require_ros_name
 from feat_ros.core.rules import Bounds
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Assembler
@@ -73,10 +72,7 @@ class GraphSettings(Disturbance):
     @field_validator("namespace")
     @classmethod
     def _ros_name(cls, name: str) -> str:
-        name = name.strip("/")
-        if name and not re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
-            raise ValueError("use letters, digits, _ and /, and start each part with a letter")
-        return name
+        return name.strip("/") and require_ros_name(name.strip("/"))
 
     @property
     def simulated(self) -> bool:

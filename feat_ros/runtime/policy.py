@@ -46,7 +46,9 @@ class Policy:
             for part in ("observation", "memory", "action")
         )
         try:
-            self._session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
+            )
             action = self.act(observation, memory)[0]
         except Exception as error:  # ONNX Runtime's errors share no other base class
             raise InputError(f"{origin}: ONNX Runtime cannot run it: {str(error).splitlines()[0]}") from None

@@ -23,6 +23,7 @@ class Tally:
         self._clock = PeriodClock(self.period)
         self._last: Sample | None = None
         self._down = False
+        self.last_violation = ""  # the constraint's name
 
     def take(self, sample: Sample, action: Array) -> bool:
         """Whether `sample` ended a period. `action` is the one that was being applied."""
@@ -42,6 +43,8 @@ class Tally:
         self._window_sum += row - (self._window[0] if len(self._window) == self._window.maxlen else 0)
         self._window.append(row)
         self.counts += costs
+        if row[0]:
+            self.last_violation = list(rules.task.constraints)[costs.argmax()]
         self.periods += 1
         self.violations += int(row[0])
         self.falls += down and not self._down
@@ -74,6 +77,7 @@ class Tally:
             "cost": self.violations / periods,
             "violations": self.violations,
             **{f"violations/{name}": int(n) for name, n in zip(self.rules.task.constraints, self.counts, strict=True)},
+            "last_violation": self.last_violation,
             "falls": self.falls,
             "largest_pitch": self.largest_pitch,
         }

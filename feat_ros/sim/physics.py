@@ -6,7 +6,7 @@ import mujoco
 import mujoco.batch
 import numpy as np
 
-from feat_ros.core.disturbance import Disturbance
+from feat_ros.core.disturbance import Disturbance, draw
 from feat_ros.core.errors import RunError
 from feat_ros.core.robot import SPEED, Array
 from feat_ros.sim.world import World
@@ -63,11 +63,11 @@ class Physics:
         else:
             self.qpos[ids], self.qvel[ids] = np.hsplit(starts, [model.nq])
         for name, factor in self.factors.items():
-            factor[ids] = rng.uniform(*getattr(self.disturbance, name), len(ids))
+            factor[ids] = draw(getattr(self.disturbance, name), rng, len(ids))
         self.apply_factors(ids)
         self.commands[ids] = 0
         if self.disturbance.delay[1]:
-            late = rng.uniform(*self.disturbance.delay, (len(ids), 1, 1)) / model.opt.timestep
+            late = draw(self.disturbance.delay, rng, len(ids), 1, 1) / model.opt.timestep
             begins = late - self.substeps * np.arange(self.blend.shape[2]) - np.arange(self.substeps)[:, None]
             self.blend[ids] = np.clip(begins + self.substeps, 0, 1) - np.clip(begins, 0, 1)
         self.state[ids] = self.world.state(self.qpos[ids], self.qvel[ids])

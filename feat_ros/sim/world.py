@@ -71,7 +71,7 @@ class World:
         on_joint = motor.trntype[0] == mujoco.mjtTrn.mjTRN_JOINT and self.model.jnt_type[motor.trnid[0]] >= SLIDE
         if not on_joint or motor.dyntype[0] or motor.gaintype[0] or motor.biastype[0] or not 0 < high == -low:
             raise InputError(
-                f"actuator {motor.name or index} must be a <motor> on a hinge or slide joint, with a symmetric ctrlrange"
+                f"actuator {motor.name or index} must be a <motor> on a hinge or slide joint, with ctrlrange -x x"
             )
         return float(motor.gear[0] * motor.gainprm[0] * high)
 

@@ -15,6 +15,7 @@ from feat_ros.training.settings import Method, RunSettings, Seed, resolve
 MAX_RUNS = 5000
 SCRATCH = "scratch"
 STUDY_FILE = "study.yaml"
+SCORES = "scores.json"  # written last, so it also marks a finished job
 
 Overrides = dict[str, Any]
 Label = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]{0,63}$")]
@@ -59,7 +60,7 @@ class Study(Settings):
     transfer_iterations: Whole = Field(1000, ge=1)
     scratch: bool = True  # also train from scratch under each condition, which five of the measures need
     settings: Overrides = {}  # for every run
-    evaluations: dict[str, Overrides] = {}  # name to disturbance; each method's source is scored under each
+    evaluations: dict[Label, Overrides] = {}  # name to disturbance; each method's source is scored under each
     evaluation_sigmas: Annotated[tuple[Annotated[float, Field(ge=0, le=10)], ...], BeforeValidator(listed)] = ()
     evaluation_episodes: Whole = Field(20, ge=1, le=10_000)
 
@@ -116,7 +117,7 @@ class Study(Settings):
         return list({job.folder: job for job in sources + rest}.values())
 
     def scorings(self, job: Job) -> dict[str, Overrides]:
-        """The evaluations of a job's final policy: the named ones for sources, the sigma sweep for the first condition."""
+        """A job's evaluations: the named ones for a source, the sigma sweep for the first condition."""
         if job.folder.startswith("sources/"):
             wanted = self.evaluations
         elif job.source and job.folder.startswith(f"{self.conditions[0].folder}/"):

@@ -86,7 +86,7 @@ def _ray(study: Study, root: Path, address: str, seconds: float) -> Iterator[tup
 
     def submit(job: Job) -> Future[work.Files | None]:
         files = work.collect(root, job, with_source=True)
-        return task.remote(job, study.scorings(job), files, seconds).future()  # type: ignore[no-any-return]
+        return task.remote(job, study.scorings(job), files, seconds).future()
 
     try:
         yield submit, max(1, int(ray.cluster_resources().get("CPU", 1)))

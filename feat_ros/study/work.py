@@ -8,12 +8,11 @@ from contextlib import chdir
 from pathlib import Path
 
 from feat_ros.core.files import write_atomic
-from feat_ros.study.grid import Job, Overrides
+from feat_ros.runtime.policy import load_policy
+from feat_ros.study.grid import SCORES, Job, Overrides
 from feat_ros.training.evaluate import evaluate
 from feat_ros.training.folder import POLICY
 from feat_ros.training.loop import train
-
-SCORES = "scores.json"  # written last, so it also marks a finished job
 
 Files = dict[str, bytes]
 
@@ -23,14 +22,17 @@ def work(root: Path, job: Job, scorings: dict[str, Overrides], seconds: float = 
     deadline = time.monotonic() + seconds
     with chdir(root):
         given = job.given | {"source": job.source}
-        policy = train(
-            job.folder, resume=True, watch=lambda *_: time.monotonic() > deadline, origin=job.folder, **given
-        )
-    if policy:
+        path = train(job.folder, resume=True, watch=lambda *_: time.monotonic() > deadline, origin=job.folder, **given)
+    if path:
+        policy = load_policy(path)
         scores = {name: dataclasses.asdict(evaluate(policy, **given)) for name, given in scorings.items()}
-        write_atomic(
-            policy.with_name(SCORES), json.dumps({"job": job.given, "scorings": scorings, "scores": scores}).encode()
-        )
+        done = {
+            "job": job.given,
+            "scorings": scorings,
+            "scores": scores,
+            "episode_steps": policy.manifest.task.episode_steps,
+        }
+        write_atomic(path.with_name(SCORES), json.dumps(done).encode())
 
 
 def finished(root: Path, job: Job, scorings: dict[str, Overrides]) -> bool:

@@ -29,6 +29,7 @@ def export(learner: Learner, world: World, training: dict[str, Any], blind_stop:
     """The policy, once ONNX Runtime has given the same answers as torch."""
     actor, rng = learner.actor, np.random.default_rng(0)
     scatter = torch.from_numpy(rng.standard_normal((PROBES, len(actor.normaliser.mean)), np.float32))
+    scatter[0] = 0  # the first check holds the mean observation
     observation = actor.normaliser.mean + actor.normaliser.deviation * scatter
     memory = torch.from_numpy(rng.uniform(-1, 1, (PROBES, actor.memory_size)).astype(np.float32))
     expected = actor(observation, memory)
@@ -38,6 +39,7 @@ def export(learner: Learner, world: World, training: dict[str, Any], blind_stop:
         robot=world.robot,
         task=task if task.model.startswith(GYMNASIUM) else task.model_copy(update={"model": Path(task.model).name}),
         observation=world.rules.observation_names,
+        observation_spread=tuple(actor.normaliser.deviation.tolist()),
         memory_size=actor.memory_size,
         exploration=tuple(actor.log_std.exp().tolist()),
         training=training,

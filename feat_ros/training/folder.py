@@ -14,7 +14,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from feat_ros.core.errors import InputError
-from feat_ros.core.files import write_atomic
+from feat_ros.core.files import absolute, write_atomic
 from feat_ros.core.manifest import require_version
 from feat_ros.core.robot import Array
 
@@ -36,8 +36,8 @@ def read_checkpoint(folder: Path) -> tuple[dict[str, Array], dict[str, Any]]:
         raise InputError(f"{path}: damaged, or not a feat_ros checkpoint") from None
 
 
-def has_checkpoint(folder: Path) -> bool:
-    return (folder / CHECKPOINT).is_file()
+def has_checkpoint(folder: str | Path) -> bool:
+    return (absolute(folder) / CHECKPOINT).is_file()
 
 
 class RunFolder(ExitStack):

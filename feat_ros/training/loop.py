@@ -46,7 +46,12 @@ def train(
 
     `watch` sees each iteration's row. If it returns true, training saves a checkpoint and returns None.
     """
-    with open_run(out, given, resume, origin, "simulation") as (run, folder), ThreadPoolExecutor(1) as helper:
+    with open_run(out, given, resume, origin, "simulation") as (run, folder):
+        return optimise(run, folder, watch)
+
+
+def optimise(run: Run, folder: RunFolder, watch: Watcher | None) -> Path | None:
+    with ThreadPoolExecutor(1) as helper:
         settings = run.settings
         rollout = _rollout(run)
         side_by_side = rollout.envs.physics.batch.nthread > 1
@@ -54,6 +59,7 @@ def train(
         while run.iteration < settings.iterations:
             try:
                 batch, figures = rollout.collect(settings.horizon, settings.smooth_cost)
+                batch.costs[batch.ended] += settings.fall_cost
                 figures |= run.learner.update(batch, helper if side_by_side else None)
                 require_finite(figures)
             except RunError as error:

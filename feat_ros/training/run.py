@@ -19,7 +19,7 @@ from feat_ros.sim.model_files import pack, unpack
 from feat_ros.sim.world import World, world_of
 from feat_ros.training.export import export, source_weights
 from feat_ros.training.folder import RunFolder, read_checkpoint
-from feat_ros.training.settings import RunSettings, resolve
+from feat_ros.training.settings import BRAKE, RunSettings, resolve
 from feat_ros.training.stops import plan_blind_stop, running_states
 
 SHIPPED = ("cpo", "feat", "feat_plus")
@@ -48,6 +48,7 @@ class Run:
             resolve(task.pretraining, f"task {task.name}: pretraining")
             settings = resolve(task.pretraining | given, origin)
             return cls(settings, World(task.with_limit(settings.limit)))
+        settings = resolve(BRAKE | given, origin)
         runners = [load_policy(name) for name in settings.brake_for or SHIPPED]
         task = runners[0].manifest.task.braking().with_limit(settings.limit)
         run = cls(settings, [world_of(runner, task) for runner in runners][0])

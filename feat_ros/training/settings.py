@@ -16,17 +16,29 @@ PRETRAIN_STEPS, TRANSFER_STEPS = 2500 * 4096, 1000 * 4096
 Method = Literal["cpo", "feat", "cpo_plus", "feat_plus"]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 
-_PLUS = {"smooth_cost": True, "true_critics": True, "cost_lam": 0.8}
+_PLUS = {
+    "smooth_cost": True,
+    "true_critics": True,
+    "feedback": 0.05,
+    "aim": 2,
+    "gamma": 0.98,
+    "lam": 0.9,
+    "cost_lam": 0.7,
+}
 _ROBUST_SOURCE = _PLUS | {
     "filter_hidden": (128, 128),
-    "sigma": (0, 0.5),
-    "gain_error": (0, 0.05),
-    "offset_error": (0, 0.02),
-    "dropout": (0, 0.05),
-    "delay": (0, 0.025),
-    "mass": (0.85, 1.3),
-    "friction": (0.7, 1.3),
-    "strength": (0.85, 1.1),
+    "entropy": 0.006,
+    "end_on_fall": True,
+    "aim": 2.5,
+    "fall_cost": 10,
+    "sigma": (0, 0.55),
+    "gain_error": (0, 0.03),
+    "offset_error": (0, 0.01),
+    "dropout": (0, 0.02),
+    "delay": (0, 0.012),
+    "mass": (0.9, 1.25),
+    "friction": (0.8, 1.2),
+    "strength": (0.9, 1.1),
 }
 PRETRAINING: dict[str, dict[str, Any]] = {
     "cpo": {},
@@ -34,11 +46,24 @@ PRETRAINING: dict[str, dict[str, Any]] = {
     "cpo_plus": _ROBUST_SOURCE,
     "feat_plus": _ROBUST_SOURCE,
 }
+_WARM = {"critic_epochs": 1, "fisher_samples": 512}  # a transfer starts near its answer
 TRANSFER: dict[str, dict[str, Any]] = {
-    "cpo": {},
-    "feat": {"beta": 10},
-    "cpo_plus": _PLUS,
-    "feat_plus": _PLUS | {"beta": 30},
+    "cpo": _WARM,
+    "feat": _WARM | {"beta": 100},
+    "cpo_plus": _WARM | _PLUS,
+    "feat_plus": _WARM | _PLUS | {"beta": 300},
+}
+BRAKE = _PLUS | {
+    "steps": 3_000_000,
+    "aim": 4,
+    "gamma": 0.95,
+    "initial_std": 0.4,
+    "sigma": (0, 0.2),
+    "offset_error": (0, 0.02),
+    "delay": (0, 0.015),
+    "mass": (0.85, 1.3),
+    "friction": (0.7, 1.3),
+    "strength": (0.8, 1.1),
 }
 
 
@@ -51,6 +76,7 @@ class RunSettings(LearnerSettings, Disturbance):
     )
     limit: float | None = Field(None, ge=0, le=1, description="limit on the first constraint's mean cost per step")
     end_on_fall: bool = Field(False, description="in training, end an episode at a fall even if the task does not")
+    fall_cost: float = Field(0.0, ge=0, le=1e6, description="cost charged for a fall that ends an episode, in training")
     steps: Whole = Field(
         PRETRAIN_STEPS, ge=1, le=10**12, description="control steps in all, rounded up to whole batches"
     )
@@ -59,6 +85,7 @@ class RunSettings(LearnerSettings, Disturbance):
     batch: Whole = Field(
         4096, ge=1, le=MAX_BATCH, description="steps in one iteration, rounded up to a multiple of envs"
     )
+    reuse: Whole = Field(1, ge=1, le=64, description="on a robot: how many recent batches each update learns from")
     threads: Whole = Field(0, ge=0, le=1024, description="physics threads; 0 uses every core; never changes the result")
     checkpoint_seconds: float = Field(15.0, ge=0, description="time between checkpoints")
 

@@ -1,0 +1,124 @@
+"""The graph's latency, throughput, start-up and memory, measured from outside it."""
+
+import queue
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from benchmarks.training import Row
+from harness import FEAT, ROOT, Domain, wait_for
+
+PERIOD = 0.05
+JOINTS = ["bthigh", "bshin", "bfoot", "fthigh", "fshin", "ffoot"]
+
+
+class Pinger:
+    """Plays a robot at rest, at 20 Hz. The clock runs from before its first message to the answer's callback."""
+
+    def __init__(self, ros: Domain, echo: bool) -> None:
+        self.ros, self.rng, self.answers = ros, np.random.default_rng(0), queue.SimpleQueue()
+        self.messages = self.imu, self.odom, self.joints = (
+            Imu(),
+            Odometry(),
+            JointState(name=JOINTS, velocity=[0.0] * 6),
+        )
+        topics = ("/imu_sensor_broadcaster/imu", "/odom", "/joint_states")
+        self.outputs = [
+            (ros.node.create_publisher(type(m), t, 10), m) for m, t in zip(self.messages, topics, strict=True)
+        ][2 * echo :]
+        answer = (JointState, "/echo") if echo else (Float64MultiArray, "/effort_controller/commands")
+        ros.node.create_subscription(*answer, lambda _: self.answers.put(time.perf_counter()), 10)
+        self.due = time.perf_counter()
+
+    def ping(self) -> float:
+        """Milliseconds until the answer; infinite if none came within the period."""
+        self.imu.angular_velocity.y, height, *position = self.rng.normal(0, 1e-3, 8).tolist()
+        self.odom.pose.pose.position.z, self.joints.position = 0.6 + height, position
+        self.due = max(self.due + PERIOD, time.perf_counter())
+        time.sleep(max(0.0, self.due - time.perf_counter()))
+        stamp = self.ros.node.get_clock().now().to_msg()
+        for message in self.messages:
+            message.header.stamp = stamp
+        while not self.answers.empty():
+            self.answers.get()
+        began = time.perf_counter()
+        for publisher, message in self.outputs:
+            publisher.publish(message)
+        try:
+            return 1000 * (self.answers.get(timeout=0.9 * PERIOD) - began)
+        except queue.Empty:
+            return np.inf
+
+    def until(self, ready: Callable[[], object]) -> None:
+        wait_for(lambda: (self.ping(), ready())[1], 90)
+
+    def measure(self, seconds: float) -> np.ndarray:
+        return np.array([self.ping() for _ in range(round(seconds / PERIOD))])
+
+
+def percentiles(times: np.ndarray) -> tuple[float, float]:
+    return tuple(np.percentile(times, (50, 99), method="higher"))
+
+
+def latency(folder: Path, seconds: float = 20) -> Iterator[Row]:
+    with Domain(folder) as ros:
+        ros.start(sys.executable, ROOT / "benchmarks/echo.py")
+        pinger = Pinger(ros, echo=True)
+        pinger.until(lambda: pinger.ping() < np.inf)
+        echo, _ = percentiles(pinger.measure(seconds))
+    with Domain(folder) as ros:
+        states, pinger = ros.states(), Pinger(ros, echo=False)
+        ros.run(robot="hardware")
+        pinger.until(lambda: states and ros.trigger("safety/arm").success)
+        median, tail = percentiles(pinger.measure(seconds))
+    yield "Sensor to torque ÷ bare echo, medians", "≤ 3×", f"{median / echo:.1f}× ({median:.2f} and {echo:.2f} ms)"
+    yield "Sensor to torque, p99", "< 5 ms", f"{tail:.2f} ms"
+
+
+def loaded(folder: Path, seconds: float = 300) -> Iterator[Row]:
+    with Domain(folder) as ros:
+        states, pinger = ros.states(), Pinger(ros, echo=False)
+        graph = ros.run(seconds + 200, robot="hardware", sigma=0.1, train="sim", steps="1e10", out="transfer")
+        pinger.until(lambda: "of training" in graph.output and ros.trigger("safety/arm").success)
+        nodes, times, memory = graph.nodes(), [], []
+        for share in (0.1, 0.9):
+            times.append(pinger.measure(share * seconds))
+            memory.append({name: nodes[name].memory_info().rss / 1e6 for name in ("controller", "safety_monitor")})
+        times, state = np.concatenate(times), states[-1]
+    yield (
+        f"With the noise node and the trainer, p99 over {seconds:g} s",
+        "< 10 ms",
+        f"{percentiles(times)[1]:.2f} ms (median {percentiles(times)[0]:.2f})",
+    )
+    yield "The same, periods missed", "< 0.1%", f"{np.isinf(times).sum()} of {len(times):,}; ended {state}"
+    for name in memory[0]:
+        yield (
+            f"Memory of the {name}, at {seconds / 10:g} and {seconds:g} s",
+            "< 150 MB, flat",
+            f"{memory[0][name]:.0f} and {memory[1][name]:.0f} MB",
+        )
+
+
+def lockstep_and_start(folder: Path) -> Iterator[Row]:
+    with Domain(folder) as ros:
+        summary = ros.run(lockstep="true", duration=300).summary()
+    yield "Lockstep through ROS", "≥ 20× real time", f"{summary['seconds'] / summary['wall_seconds']:.0f}×"
+    helps, starts = [], []
+    for _ in range(3):
+        began = time.perf_counter()
+        subprocess.run([*FEAT, "--help"], capture_output=True, timeout=60, check=True)
+        helps.append(time.perf_counter() - began)
+        with Domain(folder) as ros:
+            torques = ros.listen(Float64MultiArray, "sim/commands", keep=lambda _: time.perf_counter())
+            began = time.perf_counter()
+            ros.run()
+            starts.append(wait_for(lambda torques=torques: torques)[0] - began)
+    yield "`feat --help`, median of 3", "≤ 0.3 s", f"{np.median(helps):.2f} s"
+    yield "`feat run` to first torque, median of 3", "≤ 3 s", f"{np.median(starts):.1f} s"

@@ -1,0 +1,68 @@
+"""Writes the graph's topics to a bag. It only listens, so no trouble of its own can reach the control path."""
+
+import time
+from functools import partial
+
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
+from rcl_interfaces.msg import Log
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Bool, Float64, Float64MultiArray, String, UInt8MultiArray, UInt64
+from visualization_msgs.msg import MarkerArray
+
+from feat_ros.core.errors import InputError
+from feat_ros.core.files import absolute
+from feat_ros.core.hardware import NOISY_TOPICS
+from feat_ros.nodes.base import GraphNode
+from feat_ros.nodes.messages import type_name
+from feat_ros.runtime.bag import BagWriter
+
+FLUSH_SECONDS = 0.5
+STREAM = QoSProfile(depth=4000, reliability=ReliabilityPolicy.BEST_EFFORT)
+KEPT = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Recorder(GraphNode):
+    def __init__(self) -> None:
+        super().__init__("recorder")
+        settings, topics = self.settings, self.setup.topics
+        if not settings.record:
+            raise InputError("the recorder needs a folder in record:=DIR")
+        streams = {
+            topics.commands: Float64MultiArray,
+            "policy/command": JointState,
+            "safety/cost": Float64,
+            "/diagnostics": DiagnosticArray,
+        }
+        for side in (topics, NOISY_TOPICS)[: 1 + settings.noisy]:
+            streams |= {side.joint_states: JointState, side.imu: Imu, side.odom: Odometry}
+        latched = {"/rosout": Log, "safety/violations": UInt64, "safety/state": String, "policy/version": String}
+        if settings.train != "false":
+            latched |= {f"trainer/{name}": Float64 for name in ("progress", "return", "cost", "information")}
+            latched["policy/update"] = UInt8MultiArray
+        if settings.train == "robot":
+            streams |= {"policy/step": Float64MultiArray, "safety/step": Float64MultiArray}
+            latched["policy/explore"] = Bool
+        if settings.view:
+            streams["view/markers"] = MarkerArray
+        latched["safety/settings"] = String  # last: the monitor waits for this subscription
+        kinds = {self.resolve_topic_name(name): (kind, name in latched) for name, kind in (streams | latched).items()}
+        names = {name: (type_name(kind), kept) for name, (kind, kept) in kinds.items()}
+        about = {"policy": self.setup.policy.identity, "settings": settings.model_dump_json()}
+        self.bag = BagWriter(absolute(settings.record), names, about)
+        for name, (kind, kept) in kinds.items():
+            self.listen(kind, name, partial(self.bag.write, name), KEPT if kept else STREAM, raw=True)
+        self.flushed = time.monotonic()
+
+    def tick(self) -> float:
+        if time.monotonic() - self.flushed >= FLUSH_SECONDS:
+            self.flushed = time.monotonic()
+            self.bag.flush()
+        return super().tick()
+
+    def finished(self) -> bool:
+        return self.monitor_has_left()
+
+    def close(self) -> None:
+        self.bag.close()

@@ -1,0 +1,127 @@
+"""Trains beside the running robot, and hands each new policy to the controller."""
+
+import array
+import os
+import time
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+from std_msgs.msg import Bool, Float64, Float64MultiArray, UInt8MultiArray
+
+from feat_ros.core.errors import InputError
+from feat_ros.nodes.base import BACKLOG, LATCHED, GraphNode
+from feat_ros.nodes.messages import Diagnostics
+from feat_ros.runtime.policy import Policy, load_policy
+from feat_ros.runtime.steps import Choice, Outcome
+from feat_ros.training import on_robot
+from feat_ros.training.evaluate import evaluate
+from feat_ros.training.folder import has_checkpoint
+from feat_ros.training.loop import open_run, optimise
+from feat_ros.training.robot_steps import Joiner
+from feat_ros.training.run import Run
+
+SIM_DEFAULTS = {"steps": 100 * 4096, "threads": 1}
+TRIAL_EPISODES = 16
+LOG_SECONDS = 2.0
+
+
+class Trainer(GraphNode):
+    def __init__(self) -> None:
+        os.nice(15)  # before any thread starts: control comes first
+        super().__init__("trainer")
+        settings = self.settings
+        if settings.train == "false" or not settings.out:
+            raise InputError("the trainer needs train:=sim or train:=robot, and a folder in out:=DIR")
+        self.on_robot = settings.train == "robot"
+        stated = settings.model_dump(include={"method", "steps"}, exclude_none=True)
+        given: dict[str, Any] = settings.training | stated
+        if not (settings.resume and has_checkpoint(settings.out)):
+            defaults = on_robot.DEFAULTS if self.on_robot else SIM_DEFAULTS
+            given = (
+                defaults
+                | settings.disturbance().model_dump()
+                | {"seed": settings.seed, "source": settings.policy}
+                | given
+            )
+        self.stack = ExitStack()
+        learns_from = "robot" if self.on_robot else "simulation"
+        self.training, self.folder = self.stack.enter_context(
+            open_run(settings.out, given, settings.resume, "training", learns_from)
+        )
+        self.updates = self.create_publisher(UInt8MultiArray, "policy/update", LATCHED)
+        self.figures = {
+            name: self.create_publisher(Float64, f"trainer/{name}", LATCHED)
+            for name in ("progress", "return", "cost", "information")
+        }
+        self.diagnostics, self.logged = Diagnostics(self), 0.0
+        if self.on_robot:
+            rules = self.setup.rules
+            self.joiner, self.learner = Joiner(rules), on_robot.RobotTrainer(self.training, self.folder)
+            self.stack.callback(self.learner.save)
+            self.explore = self.create_publisher(Bool, "policy/explore", LATCHED)
+            sizes = len(rules.observed), len(rules.robot.joints)
+            self.listen(
+                Float64MultiArray,
+                "policy/step",
+                lambda m: self.joiner.add_choice(Choice.unpack(np.array(m.data), *sizes)),
+                BACKLOG,
+            )
+            self.hand_over(self.learner.policy)
+            self.explore.publish(Bool(data=not self.learner.done))
+            self.listen(Float64MultiArray, "safety/step", self.on_outcome, BACKLOG)
+
+    def run(self) -> None:
+        if not self.on_robot:
+            self.transfer()
+        super().run()  # a latched policy lives only as long as its publisher
+
+    def transfer(self) -> None:
+        def watch(run: Run, row: dict[str, float]) -> bool:
+            self.report(row)
+            self.spin_round(0)
+            return self.finished()
+
+        if path := optimise(self.training, self.folder, watch):
+            policy, trial = load_policy(path), self.training.settings.disturbance().model_dump() | {"threads": 1}
+            old, new = (evaluate(p, episodes=TRIAL_EPISODES, **trial).cost for p in (self.setup.policy, policy))
+            if (new.low or 0) > max(old.high or 0, self.training.world.rules.limits.min()):
+                self.log.warning(
+                    f"keeping the running policy: {path} has a cost of {new.mean:.4f} against {old.mean:.4f}"
+                )
+            else:
+                self.hand_over(policy)
+                self.log.info(f"wrote {path}, and handed it to the controller")
+        else:
+            self.log.info(f"stopped early; go on with out:={self.folder.path} resume:=true")
+
+    def on_outcome(self, message: Float64MultiArray) -> None:
+        if step := self.joiner.add_outcome(Outcome.unpack(np.array(message.data))):
+            self.learner.add(step)
+
+    def tick(self) -> float:
+        if self.on_robot and self.joiner.driving and (row := self.learner.advance()):
+            self.hand_over(self.learner.policy)
+            self.report(row)
+            if row["rolled_back"]:
+                self.log.warning(f"a policy's cost rose to {row['cost']:.3f}; back to {self.learner.policy.identity}")
+            if self.learner.done:
+                self.explore.publish(Bool(data=False))
+                self.log.info(f"finished; the last good policy is in {self.folder.path}")
+        return super().tick()
+
+    def hand_over(self, policy: Policy) -> None:
+        self.updates.publish(UInt8MultiArray(data=array.array("B", policy.data)))
+
+    def report(self, row: dict[str, float]) -> None:
+        row = row | {"progress": min(1.0, row["steps"] / self.training.settings.steps)}
+        for name, publisher in self.figures.items():
+            publisher.publish(Float64(data=float(row[name])))
+        text = f"{row['progress']:.0%} of training  return {row['return']:.0f}  cost {row['cost']:.4f}"
+        self.diagnostics.publish(0, text, row)
+        if time.monotonic() - self.logged >= LOG_SECONDS:
+            self.logged = time.monotonic()
+            self.log.info(text)
+
+    def close(self) -> None:
+        self.stack.close()

@@ -1,0 +1,105 @@
+"""Learning from a running robot: try a policy, judge it, then update or roll back."""
+
+import time
+from collections import deque
+
+import numpy as np
+import torch
+
+from feat_ros.core.files import write_atomic
+from feat_ros.core.robot import Array
+from feat_ros.runtime.policy import Policy
+from feat_ros.training.folder import POLICY, RunFolder
+from feat_ros.training.loop import require_finite
+from feat_ros.training.robot_steps import Step, step_costs, to_batch
+from feat_ros.training.run import Run
+
+DEFAULTS = {"steps": 200_000, "batch": 1024, "envs": 1, "reuse": 4, "minibatch": 256, "checkpoint_seconds": 5}
+BLOCK = 128  # steps whose mean cost counts as one sample, since violations come in bursts
+WORSE_BY = 3.0  # standard errors
+NO_UPDATE = dict.fromkeys(("kl", "recovery", "backtracks", "information", "std"), 0.0)
+
+
+def worse(blocks: Array, good: Array, limit: float) -> bool:
+    """Whether a mean cost is over the limit, and over the good policy's beyond noise (Welch's statistic)."""
+    if min(len(blocks), len(good)) < 2 or blocks.mean() <= limit:
+        return False
+    error = (blocks.var(ddof=1) / len(blocks) + good.var(ddof=1) / len(good)) ** 0.5
+    return bool(blocks.mean() - good.mean() > WORSE_BY * error)
+
+
+class RobotTrainer:
+    """`policy` is the one that the controller should be running. `policy.onnx` is the last that proved good."""
+
+    def __init__(self, run: Run, folder: RunFolder) -> None:
+        self.run, self.folder, self.rules = run, folder, run.world.rules
+        self.theta = run.learner.actor.theta
+        run.arrays.setdefault("good_theta", self.theta.numpy().copy())
+        run.arrays.setdefault("good_costs", np.zeros(0))
+        self.theta.copy_(torch.from_numpy(run.arrays["good_theta"]))  # a resumed run starts from what is known
+        self.policy: Policy = run.export()
+        self._good = self.policy
+        self._recent: deque[Step] = deque(maxlen=run.settings.batch * run.settings.reuse)
+        self._fresh: list[Step] = []  # since the last row
+        self._trial: list[Step] = []  # those of them that `policy` took
+        self._judged = 0
+        self._began = self._saved = time.monotonic()
+
+    @property
+    def done(self) -> bool:
+        return self.run.steps >= self.run.settings.steps
+
+    def add(self, step: Step) -> None:
+        if len(step.choice.memory) == self.run.learner.actor.memory_size and not self.done:
+            self._recent.append(step)
+            self._fresh.append(step)
+            if step.choice.identity == self.policy.identity:
+                self._trial.append(step)
+
+    def advance(self) -> dict[str, float] | None:
+        """Judge the trial, and end it if it is complete or clearly bad. Returns the row that this logged."""
+        run, settings = self.run, self.run.settings
+        last = bool(self._fresh) and run.steps + len(self._fresh) >= settings.steps
+        complete = len(self._trial) >= settings.batch
+        if not (last or complete or len(self._trial) >= self._judged + BLOCK):
+            return None
+        self._judged = len(self._trial)
+        costs = step_costs(self._trial, self.rules) if self._trial else np.zeros(0)
+        blocks = np.array([part.mean() for part in np.array_split(costs, max(1, len(costs) // BLOCK)) if len(part)])
+        rolled_back = self.policy is not self._good and worse(blocks, run.arrays["good_costs"], self.rules.limits.min())
+        if not (last or complete or rolled_back):
+            return None
+        if complete and not rolled_back:
+            self._good = self.policy
+            run.arrays |= {"good_theta": self.theta.numpy().copy(), "good_costs": blocks}
+        figures = self._figures() | NO_UPDATE | {"rolled_back": int(rolled_back)}
+        if rolled_back or last:
+            self.theta.copy_(torch.from_numpy(run.arrays["good_theta"]))
+        else:
+            figures |= run.learner.update(
+                to_batch(list(self._recent), self.rules, run.learner.actor, settings.smooth_cost)
+            )
+            require_finite(figures)
+        now = time.monotonic()
+        row = run.record(self.folder, len(self._fresh), now - self._began, figures)
+        self.policy = self._good if rolled_back or last else run.export()
+        self._fresh, self._trial, self._judged, self._began = [], [], 0, now
+        if last or now - self._saved >= settings.checkpoint_seconds:
+            self.save()
+        return row
+
+    def save(self) -> None:
+        self._saved = time.monotonic()
+        self.run.save(self.folder)
+        write_atomic(self.folder.path / POLICY, self._good.data)
+
+    def _figures(self) -> dict[str, float]:
+        steps, rules = self._fresh, self.rules
+        after, action = np.array([s.after for s in steps]), np.array([s.choice.action for s in steps])
+        costs = step_costs(steps, rules)
+        return {
+            "return": float(rules.reward(after, action.clip(-1, 1)).mean()) * rules.task.episode_steps,
+            "cost": float(costs.mean()),
+            "violations": int(costs.sum()),
+            "stops": sum(step.stopped for step in steps),
+        }

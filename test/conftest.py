@@ -1,0 +1,32 @@
+import os
+
+import hypothesis
+import pytest
+
+os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ORT_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+os.environ.pop("ROS_STATIC_PEERS", None)
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def ros(tmp_path):
+    """A private ROS domain, with a node that listens in and the means to start processes there."""
+    from harness import Domain
+
+    with Domain(tmp_path) as domain:
+        yield domain
+
+
+@pytest.fixture
+def feat(capsys, tmp_path, monkeypatch):
+    """Runs the `feat` command in a scratch folder, and returns its exit code, output and errors."""
+    from feat_ros.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*words):
+        code = main([str(word) for word in words])
+        return code, *capsys.readouterr()
+
+    return call

@@ -1,0 +1,140 @@
+"""Real processes on real DDS, for the graph tests and the benchmarks."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+import rclpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+ROOT = Path(__file__).parents[1]
+FEAT = [sys.executable, "-P", "-m", "feat_ros"]
+LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STREAM = QoSProfile(depth=5000, reliability=ReliabilityPolicy.BEST_EFFORT)
+DOMAINS = itertools.count(os.getpid() * 7)
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
+        time.sleep(0.005)
+    return value
+
+
+class Process:
+    """A command in its own process group, which is killed whole at its time limit."""
+
+    def __init__(self, command, log, env, limit):
+        self.log = log
+        with log.open("wb") as file:
+            self.popen = subprocess.Popen(
+                list(map(str, command)), cwd=log.parent, env=env, stdout=file, stderr=file, start_new_session=True
+            )
+        self.timer = threading.Timer(limit, self.signal, [signal.SIGKILL])
+        self.timer.daemon = True
+        self.timer.start()
+
+    def signal(self, number):
+        """To the whole group, as a terminal sends Ctrl-C."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, number)
+
+    def nodes(self):
+        return {child.cmdline()[4]: child for child in psutil.Process(self.popen.pid).children()}
+
+    def wait(self, seconds=60):
+        return self.popen.wait(seconds)
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def summary(self, seconds=60):
+        """Waits for a clean exit."""
+        assert self.wait(seconds) == 0, self.output
+        assert "Traceback" not in self.output, self.output
+        return json.loads(
+            next(line[line.index("{") :] for line in self.output.splitlines() if '{"format_version"' in line)
+        )
+
+    def close(self):
+        self.timer.cancel()
+        self.signal(signal.SIGKILL)
+        self.popen.wait()
+        if "PYTEST_CURRENT_TEST" in os.environ:
+            print(f"--- {self.log.name}\n{self.output[-5000:]}")
+
+
+class Domain(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.started = folder, 0
+        number = 20 + next(DOMAINS) % 80
+        self.env = os.environ | {
+            "ROS_DOMAIN_ID": str(number),
+            "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+            "ROS_LOG_DIR": str(folder / "ros_log"),
+        }
+        os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_LOG_DIR=self.env["ROS_LOG_DIR"])
+        context = rclpy.Context()
+        context.init(args=[], domain_id=number)
+        self.callback(context.shutdown)
+        self.node = rclpy.create_node("probe", context=context)
+        self.callback(self.node.destroy_node)
+        executor, done = SingleThreadedExecutor(context=context), rclpy.Future()
+        executor.add_node(self.node)
+        thread = threading.Thread(target=executor.spin_until_future_complete, args=(done,), daemon=True)
+        thread.start()
+        self.callback(lambda: (done.set_result(None), executor.wake(), thread.join(5), executor.shutdown()))
+        self.clients = {}
+
+    def start(self, *command, limit=120, env=None):
+        self.started += 1
+        process = Process(command, self.folder / f"process{self.started}.log", env or self.env, limit)
+        self.callback(process.close)
+        return process
+
+    def run(self, limit=120, **arguments):
+        return self.start(*FEAT, "run", *(f"{name}:={value}" for name, value in arguments.items()), limit=limit)
+
+    def listen(self, kind, topic, qos=STREAM, keep=lambda message: message.data):
+        """A list that grows by `keep(message)`."""
+        heard = []
+        self.node.create_subscription(kind, topic, lambda message: heard.append(keep(message)), qos)
+        return heard
+
+    def states(self, prefix=""):
+        return self.listen(String, f"{prefix}safety/state", LATCHED)
+
+    def _call(self, kind, name, request):
+        if name not in self.clients:
+            self.clients[name] = self.node.create_client(kind, name)
+        assert self.clients[name].wait_for_service(30), f"no service {name}"
+        future = self.clients[name].call_async(request)
+        wait_for(future.done, 10)
+        return future.result()
+
+    def trigger(self, name):
+        return self._call(Trigger, name, Trigger.Request())
+
+    def set_parameter(self, node, name, value):
+        request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+        return self._call(SetParameters, f"{node}/set_parameters", request).results[0]
+
+
+def stamp(message):
+    return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec

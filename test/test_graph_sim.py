@@ -1,0 +1,201 @@
+"""The simulated graph on real DDS, each node in its own process."""
+
+import csv
+import signal
+import time
+
+import gymnasium
+import numpy as np
+import onnxruntime
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray, UInt64
+
+from feat_ros.runtime.policy import load_policy
+from harness import LATCHED, ROOT, stamp, wait_for
+
+
+def speeds(ros):
+    return ros.listen(Odometry, "sim/odom", keep=lambda message: message.twist.twist.linear.x)
+
+
+def at_full_speed(ros, **arguments):
+    states, speed, graph = ros.states(), speeds(ros), ros.run(**arguments)
+    wait_for(lambda: speed and speed[-1] > 5)
+    return graph, states, speed
+
+
+def test_the_main_job_runs_counts_and_stops(ros):
+    states, violations = ros.states("a/b/"), ros.listen(UInt64, "a/b/safety/violations", LATCHED)
+    costs = ros.listen(Float64, "a/b/safety/cost")
+    summary = ros.run(duration=3, namespace="a/b", summary="out.json").summary()
+    assert states == ["DISARMED", "ARMED", "BRAKING", "STOPPED"]
+    assert summary["periods"] == 60 and summary["speed"] > 2 and summary["sigma"] == 0.1
+    assert summary["violations"] == violations[-1] and costs
+    assert summary["policy"] == load_policy("feat_plus").identity
+    assert (ros.folder / "out.json").is_file()
+
+
+def test_lockstep_follows_gymnasiums_rollout_and_counts_the_same_violations(ros, tmp_path):
+    """The gait is chaotic, so the offline rollout can only be followed if no bit of an observation differs."""
+    joints = ros.listen(
+        JointState, "sim/joint_states", keep=lambda message: (stamp(message), np.array(message.position))
+    )
+    summary = ros.run(policy="cpo", sigma=0, lockstep="true", duration=50, seed=3).summary()
+    env, session = gymnasium.make("HalfCheetah-v5"), onnxruntime.InferenceSession(ROOT / "models/cpo.onnx")
+    observations, total = [env.reset(seed=3)[0]], 0.0
+    for _ in range(1000):
+        (action,) = session.run(None, {"observation": observations[-1][None].astype(np.float32)})
+        observation, reward, *_ = env.step(action[0])
+        observations.append(observation)
+        total += reward
+    assert summary["violations"] == sum(abs(observation[1]) > 0.3 for observation in observations[1:]) > 0
+    assert summary["reward"] == pytest.approx(total, rel=1e-6)
+    steps = {(moment - 1_050_000_000) // 50_000_000: position for moment, position in joints}
+    compared = [step for step in steps if step <= 1000]
+    assert len(compared) > 200
+    np.testing.assert_allclose([steps[s] for s in compared], [observations[s][2:8] for s in compared], atol=1e-9)
+
+
+def test_lockstep_repeats_through_falls_and_hard_limits(ros):
+    runs = [ros.run(policy="cpo", sigma=0.5, lockstep="true", duration=60).summary() for _ in range(2)]
+    keys = ("reward", "violations", "falls", "interventions", "episodes")
+    assert [runs[0][key] for key in keys] == [runs[1][key] for key in keys]
+    assert runs[0]["interventions"] >= 2 and runs[0]["episodes"] > 2 and runs[0]["speed"] > 0.5
+
+
+def test_ctrl_c_ends_every_process_and_prints_the_summary(ros):
+    graph, _, speed = at_full_speed(ros)
+    nodes = graph.nodes()
+    graph.signal(signal.SIGINT)
+    summary = graph.summary()
+    assert set(nodes) == {"simulator", "noise_injector", "controller", "safety_monitor"}
+    assert not any(node.is_running() for node in nodes.values())
+    assert (summary["state"], summary["interventions"]) == ("STOPPED", 0) and abs(speed[-1]) < 0.3
+
+
+def test_a_requested_stop_holds_until_reset(ros):
+    _, states, speed = at_full_speed(ros)
+    ros.trigger("safety/stop")
+    wait_for(lambda: states[-1] == "STOPPED")
+    time.sleep(0.5)
+    assert states[-1] == "STOPPED" and not ros.trigger("safety/arm").success
+    assert ros.trigger("safety/reset").success
+    wait_for(lambda: states[-1] == "ARMED" and speed[-1] > 3)
+
+
+def test_sigma_changes_while_running_however_it_is_typed(ros):
+    true, noisy = (
+        ros.listen(JointState, f"{side}/joint_states", keep=lambda m: (stamp(m), np.array(m.velocity)))
+        for side in ("sim", "noisy")
+    )
+    at_full_speed(ros, sigma=0)
+    for typed, sigma in (("2e-1", 0.2), (0, 0.0), (0.05, 0.05)):
+        assert ros.set_parameter("noise_injector", "sigma", typed).successful
+        time.sleep(0.1)
+        start = len(noisy)
+        wait_for(lambda start=start: len(noisy) > start + 70)
+        seen, truth = noisy[start:], dict(true)
+        ratios = [value / truth[moment] for moment, value in seen if moment in truth]
+        assert np.std(ratios) == pytest.approx(sigma, rel=0.2, abs=1e-12)
+    refusal = ros.set_parameter("noise_injector", "sigma", -1)
+    assert not refusal.successful and "sigma" in refusal.reason
+
+
+def test_bad_policies_are_refused_on_a_swap_and_a_good_one_is_taken(ros, tmp_path):
+    versions = ros.listen(String, "policy/version", LATCHED)
+    graph, states, _ = at_full_speed(ros)
+    (tmp_path / "cut.onnx").write_bytes(load_policy("cpo").data[:5000])
+    for name, words in (("cut.onnx", "cut.onnx"), ("walker2d", "joints")):
+        result = ros.set_parameter("controller", "policy", name)
+        assert not result.successful and words in result.reason
+    ros.node.create_publisher(UInt8MultiArray, "policy/update", LATCHED).publish(UInt8MultiArray(data=b"junk"))
+    wait_for(lambda: "carries on" in graph.output)
+    assert versions == [load_policy("feat_plus").identity] and states[-1] == "ARMED"
+    assert ros.set_parameter("controller", "policy", "feat").successful
+    wait_for(lambda: versions[-1] == load_policy("feat").identity)
+
+
+def test_a_transfer_beside_the_robot_is_taken_up_without_a_gap(ros, tmp_path):
+    versions, progress = ros.listen(String, "policy/version", LATCHED), ros.listen(Float64, "trainer/progress", LATCHED)
+    commands = ros.listen(JointState, "policy/command", 100, keep=stamp)
+    graph = ros.run(train="sim", steps=20_000, out="transfer")
+    wait_for(lambda: len(versions) == 2, 90)
+    time.sleep(0.5)
+    gaps = np.diff(commands[-25:])
+    graph.signal(signal.SIGINT)
+    assert graph.summary()["interventions"] == 0
+    assert versions[1] == load_policy(tmp_path / "transfer").identity and progress[-1] == 1
+    assert gaps.max() < 0.075e9
+
+
+def test_learning_from_the_running_robot_resumes_and_survives_the_trainer(ros, tmp_path):
+    (tmp_path / "small.yaml").write_text("training: {batch: 256, checkpoint_seconds: 0}")
+    versions, states = ros.listen(String, "policy/version", LATCHED), ros.states()
+    common = {
+        "train": "robot",
+        "policy": "cpo",
+        "lockstep": "true",
+        "config": "small.yaml",
+        "out": "learn",
+        "steps": 3000,
+    }
+    graph = ros.run(**common)
+    wait_for(lambda: len(versions) > 4, 60)
+    graph.nodes()["trainer"].kill()
+    torques = ros.listen(Float64MultiArray, "sim/commands")
+    wait_for(lambda: len(torques) > 300 and states[-1] == "ARMED")
+    graph.signal(signal.SIGINT)
+    assert graph.wait() == 1
+    graph = ros.run(**common, resume="true")
+    wait_for(lambda: "finished" in graph.output, 90)
+    learned = load_policy(tmp_path / "learn")
+    wait_for(lambda: versions[-1] == learned.identity)
+    with (tmp_path / "learn/metrics.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [int(row["iteration"]) for row in rows] == list(range(1, len(rows) + 1))
+    assert int(rows[-1]["steps"]) >= 3000 and max(float(row["information"]) for row in rows) > 0
+    assert learned.manifest.training["source"] == load_policy("cpo").identity
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_the_drive_times_out_without_a_monitor(ros, how):
+    graph, states, speed = at_full_speed(ros)
+    monitor = graph.nodes()["safety_monitor"]
+    monitor.send_signal(how)
+    wait_for(lambda: "the drive damps its joints" in graph.output, 5)
+    if how == signal.SIGKILL:
+        assert graph.wait() == 1
+    else:
+        wait_for(lambda: abs(speed[-1]) < 0.2, 10)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_a_dead_simulator_is_a_sensor_fault(ros, how):
+    reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda message: message.status[0].message)
+    torques = ros.listen(Float64MultiArray, "sim/commands")
+    graph, states, _ = at_full_speed(ros)
+    graph.nodes()["simulator"].send_signal(how)
+    wait_for(lambda: states[-1] == "STOPPED" and not any(torques[-1]), 10)
+    assert how == signal.SIGKILL or "silent" in reports[-1]
+
+
+def test_frozen_bystanders_and_busy_cores_leave_control_alone(ros):
+    reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda m: {v.key: v.value for v in m.status[0].values})
+    graph, states, speed = at_full_speed(ros, train="sim", steps="1e9", record="bag")
+    wait_for(lambda: "of training" in graph.output, 60)
+    for how in (signal.SIGSTOP, signal.SIGKILL):
+        for name in ("trainer", "recorder"):
+            graph.nodes()[name].send_signal(how)
+        time.sleep(1)
+    assert states[-1] == "ARMED" and max(speed[-50:]) > 4
+    assert reports[-1]["missed_periods"].isdigit()
+
+
+@pytest.mark.parametrize("robot", ["walker2d", "ant"])
+def test_other_robots_run_from_their_policy_file_alone(ros, robot):
+    summary = ros.run(policy=robot, lockstep="true", duration=15).summary()
+    assert summary["speed"] > 0.5 and summary["cost"] < 0.1
+    assert len([key for key in summary if key.startswith("violations/")]) == 2

@@ -1,0 +1,97 @@
+"""The mathematics of one update, against autograd and literal numbers."""
+
+import numpy as np
+import pytest
+import torch
+from torch.distributions import Normal, kl_divergence
+
+from feat_ros.learning.actor import Actor, Normaliser
+from feat_ros.learning.advantages import advantages, free_energy
+from feat_ros.learning.gaussian import Linearised, divergence
+from feat_ros.learning.policy_step import policy_step
+from feat_ros.learning.regression import Critics
+from feat_ros.learning.settings import LearnerSettings
+from feat_ros.training.loop import _rollout
+from feat_ros.training.run import Run
+
+
+@pytest.fixture
+def actor():
+    torch.manual_seed(0)
+    actor = Actor(4, 2, (5, 3), (), 0.5, np.random.default_rng(0))
+    actor.theta += 0.3 * torch.randn_like(actor.theta)
+    return actor
+
+
+def distribution(actor, theta, x):
+    *hidden, last = actor.unpack(theta)
+    for weight, bias in hidden:
+        x = torch.tanh(x @ weight + bias)
+    return Normal(x @ last[0] + last[1], theta[-2:].exp())
+
+
+def test_closed_form_derivatives_equal_autograd(actor):
+    x, action, weights = torch.randn(50, 4), torch.randn(50, 2), torch.randn(3, 50)
+    old, other = distribution(actor, actor.theta, x), Normal(torch.randn(50, 2), torch.tensor([0.4, 0.9]))
+    linear, jacobian = Linearised(actor, actor.activations(x)), torch.autograd.functional.jacobian
+
+    def close(found, expected):
+        torch.testing.assert_close(found, expected, atol=2e-4, rtol=1e-3)
+
+    close(
+        linear.gradients(action, weights),
+        jacobian(lambda t: weights @ distribution(actor, t, x).log_prob(action).sum(1) / 50, actor.theta),
+    )
+    hessian = torch.autograd.functional.hessian(
+        lambda t: kl_divergence(old, distribution(actor, t, x)).sum(1).mean(), actor.theta
+    )
+    vectors = torch.randn(2, len(actor.theta))
+    close(linear.fisher(vectors), vectors @ hessian)
+    close(divergence(old.mean, actor.log_std, other.mean, other.scale[0].log()), kl_divergence(old, other).sum(1))
+
+
+def test_advantages_bootstrap_at_a_cut_and_do_not_cross_it():
+    signal, value, next_value = (np.array(row, float)[None, :, None] for row in ([1, 2, 3], [4, 5, 6], [5, 10, 8]))
+    found = advantages(signal, value, next_value, np.array([[False], [True], [True]]), 0.5, np.array([0.8]))
+    np.testing.assert_allclose(found.ravel(), [-0.5 + 0.4 * 2, 2, 1])
+
+
+def test_information_is_taken_from_reward_and_added_to_cost():
+    np.testing.assert_allclose(free_energy(np.array([[1.0], [2.0], [3.0]]), np.array([5.0]), 10), [[0.5], [2.5], [3.5]])
+
+
+@pytest.mark.parametrize(("excess", "direction"), [(-1.0, 1), (1.0, -1)])
+def test_a_step_follows_reward_when_safe_and_retreats_when_not(actor, excess, direction):
+    x = torch.randn(400, 4)
+    old = distribution(actor, actor.theta.clone(), x)
+    action = old.sample()
+    gains = (action[:, 0] - old.mean[:, 0]).expand(2, -1)  # a larger first action earns more, and costs more
+    policy_step(actor, actor.activations(x), action, gains, np.array([excess]), torch.arange(99), LearnerSettings())
+    new = distribution(actor, actor.theta, x)
+    assert 0.003 < kl_divergence(old, new).sum(1).mean() <= 0.01
+    assert (new.mean - old.mean)[:, 0].mean().sign() == direction
+
+
+@pytest.mark.parametrize(("beta", "recovery"), [("inf", 0), (1e6, 0), (0.01, 1)])
+def test_distance_from_the_source_widens_the_safety_margin(beta, recovery):
+    run = Run.new({"source": "cpo", "beta": beta, "limit": 1, "envs": 8}, "")
+    learner = run.learner
+    learner.actor.layers[-1][1].add_(learner.actor.log_std.exp())  # each of six means moves by one deviation
+    report = learner.update(_rollout(run).collect(32, smooth=False)[0])
+    assert (report["information"], report["recovery"]) == (pytest.approx(6 * 0.5, rel=1e-4), recovery)
+
+
+def test_the_normaliser_tracks_all_that_it_has_seen():
+    values, normaliser = 5 + 0.1 * torch.randn(300, 3), Normaliser(3)
+    for part in values.split([10, 200, 90]):
+        normaliser.update(part)
+    torch.testing.assert_close(normaliser.mean, values.mean(0))
+    torch.testing.assert_close(normaliser.deviation, values.std(0, correction=0), atol=1e-5, rtol=1e-4)
+
+
+def test_rescaling_a_critic_changes_none_of_its_values():
+    critics, x = Critics(2, 3, (8,), np.random.default_rng(0)), torch.randn(20, 3)
+    torch.nn.init.normal_(critics.network.weights[-1])
+    before = critics(x)
+    critics.rescale(100 + 30 * torch.randn(2, 20))
+    torch.testing.assert_close(critics(x), before, atol=1e-5, rtol=0)

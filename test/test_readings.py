@@ -1,0 +1,121 @@
+"""From sensor readings to what the policy sees."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.spatial.transform import Rotation
+
+from feat_ros.core.disturbance import Disturbance
+from feat_ros.core.hardware import Hardware, Wiring
+from feat_ros.runtime.control import Control, Noise
+from feat_ros.runtime.policy import load_policy
+from feat_ros.runtime.readings import Assembler, PeriodClock, Sample, to_readings
+from feat_ros.sim.envs import Envs
+from feat_ros.sim.world import world_of
+
+POLICY = load_policy("cpo")
+RULES = POLICY.manifest.rules()
+JOINTS = list(RULES.robot.joints)
+MS = 1_000_000
+
+
+def assemble(
+    imu=(0, 0, 0, 1, 0, 0, 0), odom=(0, 0, 0.7, 0, 0, 0), joints=(JOINTS, [0] * 6, [0] * 6), rules=RULES, **hardware
+):
+    assembler = Assembler(rules.robot, Wiring(Hardware(**hardware), rules))
+    assembler.imu(1, tuple(imu), 0)
+    assembler.odom(1, tuple(odom), 0)
+    return assembler.joints(1, "", *joints, 0)
+
+
+def through_messages(state, rules=RULES):
+    robot = rules.robot
+    return assemble(
+        *to_readings(state, robot), (list(robot.joints), state[robot.positions], state[robot.velocities]), rules
+    ).state
+
+
+@pytest.mark.parametrize("yaw", [0, 2.5])
+def test_body_velocity_becomes_world_velocity_wherever_the_robot_faces(yaw):
+    orientation = Rotation.from_euler("ZY", [yaw, 0.5]).as_quat()
+    seen = RULES.observe(assemble((*orientation, 0, 0, 0), (0, 0, 0.6, 1, 0, 0)).state)
+    assert seen[[0, 1, 8, 9]] == pytest.approx([-0.1, 0.5, 0.878, -0.479], abs=1e-3)
+
+
+def test_imu_mounting_signs_offsets_and_the_odometry_frame_are_undone():
+    mounting = Rotation.from_euler("xyz", [np.pi, 0.2, np.pi / 2])
+    imu = (*(Rotation.from_euler("y", 0.25) * mounting).as_quat(), *mounting.inv().apply([0, 1.5, 0]))
+    joints = {joint: {} for joint in JOINTS} | {"bshin": {"name": "knee", "sign": -1, "offset": 1}}
+    readings = ["bthigh", "knee", *JOINTS[2:]], [0, 1.2, 0, 0, 0, 0], [0, 3, 0, 0, 0, 0]
+    settings = {
+        "imu_mounting": (np.pi, 0.2, np.pi / 2),
+        "odom_velocity_frame": "world",
+        "odom_floor": 2,
+        "joints": joints,
+    }
+    seen = RULES.observe(assemble(imu, (0, 0, 2.7, 1, 0, 0.5), readings, **settings).state)
+    assert seen[[0, 1, 3, 8, 9, 10, 12]] == pytest.approx([0, 0.25, -0.2, 1, 0.5, 1.5, -3])
+
+
+@given(st.permutations(range(8)))
+def test_joint_order_and_extra_joints_do_not_change_the_torques(order):
+    columns = [*JOINTS, "tail", "neck"], np.linspace(-0.3, 0.3, 8), np.linspace(2, -2, 8)
+    shuffled = [[column[i] for i in order] for column in columns]
+    torques = [
+        Control(POLICY, 0).answer(assemble(joints=joints)).torque for joints in (shuffled, [c[:6] for c in columns])
+    ]
+    np.testing.assert_array_equal(*torques)
+
+
+@given(st.integers(0, 1000))
+def test_a_free_base_survives_the_trip_through_messages(seed):
+    rules = load_policy("ant").manifest.rules()
+    state = np.random.default_rng(seed).uniform(-1.4, 1.4, rules.robot.size)
+    np.testing.assert_allclose(rules.observe(through_messages(state, rules)), rules.observe(state), atol=1e-9)
+
+
+def test_the_noise_node_gives_the_distribution_that_training_does():
+    envs = Envs(world_of(POLICY), Disturbance(sigma=0.2), 1500, np.random.default_rng(0))
+    state = np.zeros(25)
+    state[RULES.observed] = truth = np.linspace(-0.6, 0.9, 17)
+    trained = envs.sensors.read(np.tile(truth, (1500, 1)))
+    noise = Noise(RULES, Disturbance(sigma=0.2), seed=1)
+    served = np.array(
+        [RULES.observe(through_messages(noise.apply(Sample(i * 50 * MS, "", state)).state)) for i in range(1500)]
+    )
+    assert stats.ks_2samp(trained, served).pvalue.min() > 0.001
+    assert stats.kstest((served / truth).ravel(), "norm", (1, 0.2)).pvalue > 0.001
+    assert np.abs(np.corrcoef(served.T) - np.eye(17)).max() < 0.1
+
+
+@given(st.sampled_from([20, 33, 50, 100, 500, 1000]), st.integers(0, 1000))
+def test_the_trained_period_is_kept_at_any_sensor_rate(rate, seed):
+    rng, clock = np.random.default_rng(seed), PeriodClock(0.05)
+    stamps = ((np.arange(10 * rate) + rng.uniform(-0.1, 0.1, 10 * rate)) * 1e9 / rate).astype(int)
+    chosen = [stamp for stamp in stamps if clock.begins_period(stamp)]
+    assert abs(len(chosen) - 200) <= 1
+    assert np.diff(chosen).max() <= 0.05e9 + 1.3e9 / rate
+
+
+def test_topics_that_share_stamps_are_joined_in_any_order_and_survive_a_loss():
+    assembler, rng, heights = Assembler(RULES.robot, Wiring(Hardware(), RULES)), np.random.default_rng(0), {}
+    for step in range(1, 30):
+        calls = [
+            (assembler.joints, "", JOINTS, [0] * 6, [0] * 6),
+            (assembler.imu, (0, 0, 0, 1, 0, 0, 0)),
+            (assembler.odom, (0, 0, 0.7 + step, 0, 0, 0)),
+        ]
+        for index in rng.permutation(2 if step == 20 else 3):
+            if sample := calls[index][0](step, *calls[index][1:], 0):
+                heights[sample.stamp] = round(sample.state[2])
+    assert all(heights[step] == step for step in (*range(1, 20), *range(25, 30)))
+    assert set(heights) >= set(range(21, 30))
+
+
+def test_another_publishers_joints_on_the_same_topic_are_ignored():
+    assembler = Assembler(RULES.robot, Wiring(Hardware(), RULES))
+    assembler.joints(1, "", JOINTS, [0] * 6, [0] * 6, 0)
+    assembler.joints(2, "", ["gripper"], [0], [], 0)
+    assert assembler.feeds[0].problem is None

@@ -1,0 +1,104 @@
+"""Recording a run, reporting on it, and watching it in a browser."""
+
+import io
+import json
+import resource
+import shutil
+import signal
+import socket
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import StoragePlugin, Writer
+from visualization_msgs.msg import MarkerArray
+
+from feat_ros.study.recording import Recording
+from feat_ros.study.run_report import IMU
+from harness import wait_for
+
+
+def test_a_recording_is_a_standard_bag_and_its_report_gives_each_reason(ros, tmp_path, feat):
+    name = "<b>run & ö"
+    summary = ros.run(policy="cpo", sigma=0.5, lockstep="true", duration=30, record=name).summary()
+    with AnyReader([tmp_path / name]) as reader:
+        messages = list(reader.messages())
+        last = {c.topic: reader.deserialize(data, c.msgtype) for c, _, data in messages}
+        for plugin in StoragePlugin:  # as `ros2 bag record` stores them: SQLite, and MCAP in chunks
+            with Writer(tmp_path / plugin.name, version=9, storage_plugin=plugin) as writer:
+                copies = {
+                    c.id: writer.add_connection(c.topic, c.msgtype, typestore=reader.typestore)
+                    for c in reader.connections
+                }
+                for connection, received, data in messages:
+                    writer.write(copies[connection.id], received, data)
+    counts = Counter(connection.topic for connection, *_ in messages)
+    assert min(counts[f"/{topic}"] for topic in ("sim/imu", "noisy/odom", "policy/command", "sim/commands")) > 500
+    assert last["/safety/violations"].data == summary["violations"] > 0 and last["/safety/state"].data == "STOPPED"
+    assert json.loads(last["/safety/settings"].data)["policy"] == summary["policy"]
+    pages = []
+    for folder in (name, *(plugin.name for plugin in StoragePlugin)):
+        assert feat("report", folder)[0] == 0
+        pages.append((tmp_path / folder / "report.html").read_text())
+    assert len({page.partition("</h1>")[2] for page in pages}) == 1
+    assert "<b>" not in pages[0] and f"{summary['violations']} violations" in pages[0]
+    assert "<td>BRAKING</td><td>hard limit: " in pages[0] and "tilt, pitch outside [-0.3, 0.3]" in pages[0]
+
+
+@pytest.mark.parametrize("trouble", ["killed", "disk full"])
+def test_trouble_loses_at_most_the_last_second_and_leaves_control_alone(ros, tmp_path, feat, trouble):
+    states, graph = ros.states(), ros.run(record="bag")
+    wait_for(lambda: "ARMED" in states)
+    time.sleep(1.7)
+    recorder, moment = graph.nodes()["recorder"], time.time()
+    if trouble == "killed":
+        recorder.kill()
+    else:
+        recorder.rlimit(resource.RLIMIT_FSIZE, ((tmp_path / "bag/bag_0.mcap").stat().st_size + 1001,) * 2)
+    wait_for(lambda: "recorder ended" in graph.output)
+    time.sleep(0.5)
+    assert states[-1] == "ARMED" and "Traceback" not in graph.output
+    assert max(message.received for message in Recording(tmp_path / "bag").messages([IMU])) / 1e9 > moment - 1
+    assert feat("report", "bag")[0] == 0 and "cut short" in (tmp_path / "bag/report.html").read_text()
+
+
+def test_the_live_page_shows_a_moving_robot_on_loopback_only(ros, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    markers = ros.listen(MarkerArray, "view/markers", keep=lambda message: message.markers)
+    # A browser that draws without a GPU takes every core; in lockstep that cannot trip the watchdog.
+    graph = ros.run(view="true", view_port=port, lockstep="true")
+    wait_for(lambda: len(markers) > 5, 60)
+    assert len(markers[-1]) == 3 * 8 and all(-0.1 < marker.pose.position.z < 1.5 for marker in markers[-1])
+    listening = [c.laddr for c in graph.nodes()["viewer"].net_connections("tcp") if c.status == "LISTEN"]
+    assert listening == [("127.0.0.1", port)]
+    with sync_playwright() as playwright:
+        program = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(program).exists():
+            pytest.skip("Chromium is not installed; run `make browser`")
+        flags = ["--enable-unsafe-swiftshader", "--disable-background-networking", "--disable-component-update"]
+        page = playwright.chromium.launch(executable_path=program, args=flags).new_page(
+            viewport={"width": 1100, "height": 760}
+        )
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(f"http://127.0.0.1:{port}")
+        expect(page.get_by_label("Safety state")).to_have_value("ARMED", timeout=60_000)
+        expect(page.get_by_text("True against noisy")).to_be_visible()
+
+        def robot():
+            red, _, blue = np.array(Image.open(io.BytesIO(page.screenshot(path=tmp_path / "page.png"))), int)[
+                :, :650, :3
+            ].T
+            return red > blue + 40
+
+        first = wait_for(lambda: [mask] if (mask := robot()).sum() > 1500 else None)[0]
+        wait_for(lambda: (robot() != first).sum() > 500)
+    assert all(url.startswith((f"http://127.0.0.1:{port}", "data:", "blob:")) for url in requests)
+    graph.signal(signal.SIGINT)
+    assert graph.summary()["state"] == "STOPPED"
