@@ -30,3 +30,12 @@ def feat(capsys, tmp_path, monkeypatch):
         return code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def other_robots(tmp_path_factory):
+    """Barely trained policies for the two other shipped robots."""
+    from feat_ros.training.loop import train
+
+    folder = tmp_path_factory.mktemp("robots")
+    return {task: train(folder / task, task=task, steps=256, envs=8, batch=256) for task in ("walker2d", "ant")}

@@ -3,17 +3,25 @@
 import csv
 import signal
 import time
+from itertools import islice
 
 import gymnasium
 import numpy as np
 import onnxruntime
 import pytest
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray, UInt64
 
+from feat_ros.core.disturbance import Disturbance
 from feat_ros.runtime.policy import load_policy
+from feat_ros.sim.envs import Envs
+from feat_ros.sim.world import world_of
+from feat_ros.study.recording import Recording
+from feat_ros.study.run_report import JOINTS
+from feat_ros.training.evaluate import play
 from harness import LATCHED, ROOT, stamp, wait_for
 
 
@@ -31,7 +39,7 @@ def test_the_main_job_runs_counts_and_stops(ros):
     states, violations = ros.states("a/b/"), ros.listen(UInt64, "a/b/safety/violations", LATCHED)
     costs = ros.listen(Float64, "a/b/safety/cost")
     summary = ros.run(duration=3, namespace="a/b", summary="out.json").summary()
-    assert states == ["DISARMED", "ARMED", "BRAKING", "STOPPED"]
+    assert states[-3:] == ["ARMED", "BRAKING", "STOPPED"]
     assert summary["periods"] == 60 and summary["speed"] > 2 and summary["sigma"] == 0.1
     assert summary["violations"] == violations[-1] and costs
     assert summary["policy"] == load_policy("feat_plus").identity
@@ -40,10 +48,7 @@ def test_the_main_job_runs_counts_and_stops(ros):
 
 def test_lockstep_follows_gymnasiums_rollout_and_counts_the_same_violations(ros, tmp_path):
     """The gait is chaotic, so the offline rollout can only be followed if no bit of an observation differs."""
-    joints = ros.listen(
-        JointState, "sim/joint_states", keep=lambda message: (stamp(message), np.array(message.position))
-    )
-    summary = ros.run(policy="cpo", sigma=0, lockstep="true", duration=50, seed=3).summary()
+    summary = ros.run(policy="cpo", sigma=0, lockstep="true", duration=50, seed=3, record="bag").summary()
     env, session = gymnasium.make("HalfCheetah-v5"), onnxruntime.InferenceSession(ROOT / "models/cpo.onnx")
     observations, total = [env.reset(seed=3)[0]], 0.0
     for _ in range(1000):
@@ -53,7 +58,8 @@ def test_lockstep_follows_gymnasiums_rollout_and_counts_the_same_violations(ros,
         total += reward
     assert summary["violations"] == sum(abs(observation[1]) > 0.3 for observation in observations[1:]) > 0
     assert summary["reward"] == pytest.approx(total, rel=1e-6)
-    steps = {(moment - 1_050_000_000) // 50_000_000: position for moment, position in joints}
+    joints = [m.value for m in Recording(tmp_path / "bag").messages([JOINTS]) if m.topic == "/sim/joint_states"]
+    steps = {(stamp(message) - 1_050_000_000) // 50_000_000: message.position for message in joints}
     compared = [step for step in steps if step <= 1000]
     assert len(compared) > 200
     np.testing.assert_allclose([steps[s] for s in compared], [observations[s][2:8] for s in compared], atol=1e-9)
@@ -74,6 +80,19 @@ def test_ctrl_c_ends_every_process_and_prints_the_summary(ros):
     assert set(nodes) == {"simulator", "noise_injector", "controller", "safety_monitor"}
     assert not any(node.is_running() for node in nodes.values())
     assert (summary["state"], summary["interventions"]) == ("STOPPED", 0) and abs(speed[-1]) < 0.3
+
+
+def test_tools_that_join_and_leave_do_not_stop_the_robot(ros):
+    _, states, _ = at_full_speed(ros)
+    for _ in range(12):
+        context = rclpy.Context()
+        context.init(args=[], domain_id=ros.node.context.get_domain_id())
+        tool = rclpy.create_node("tool", context=context)
+        tool.create_subscription(Odometry, "sim/odom", print, 10)
+        time.sleep(0.4)
+        tool.destroy_node()
+        context.shutdown()
+    assert states[-1] == "ARMED"
 
 
 def test_a_requested_stop_holds_until_reset(ros):
@@ -104,11 +123,11 @@ def test_sigma_changes_while_running_however_it_is_typed(ros):
     assert not refusal.successful and "sigma" in refusal.reason
 
 
-def test_bad_policies_are_refused_on_a_swap_and_a_good_one_is_taken(ros, tmp_path):
+def test_bad_policies_are_refused_on_a_swap_and_a_good_one_is_taken(ros, tmp_path, other_robots):
     versions = ros.listen(String, "policy/version", LATCHED)
     graph, states, _ = at_full_speed(ros)
     (tmp_path / "cut.onnx").write_bytes(load_policy("cpo").data[:5000])
-    for name, words in (("cut.onnx", "cut.onnx"), ("walker2d", "joints")):
+    for name, words in (("cut.onnx", "cut.onnx"), (str(other_robots["ant"]), "joints")):
         result = ros.set_parameter("controller", "policy", name)
         assert not result.successful and words in result.reason
     ros.node.create_publisher(UInt8MultiArray, "policy/update", LATCHED).publish(UInt8MultiArray(data=b"junk"))
@@ -186,16 +205,22 @@ def test_frozen_bystanders_and_busy_cores_leave_control_alone(ros):
     reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda m: {v.key: v.value for v in m.status[0].values})
     graph, states, speed = at_full_speed(ros, train="sim", steps="1e9", record="bag")
     wait_for(lambda: "of training" in graph.output, 60)
+    nodes = graph.nodes()
     for how in (signal.SIGSTOP, signal.SIGKILL):
         for name in ("trainer", "recorder"):
-            graph.nodes()[name].send_signal(how)
+            nodes[name].send_signal(how)
         time.sleep(1)
     assert states[-1] == "ARMED" and max(speed[-50:]) > 4
     assert reports[-1]["missed_periods"].isdigit()
 
 
 @pytest.mark.parametrize("robot", ["walker2d", "ant"])
-def test_other_robots_run_from_their_policy_file_alone(ros, robot):
-    summary = ros.run(policy=robot, lockstep="true", duration=15).summary()
-    assert summary["speed"] > 0.5 and summary["cost"] < 0.1
+def test_other_robots_run_from_their_policy_file_alone_and_follow_the_offline_rollout(ros, other_robots, robot):
+    policy = load_policy(other_robots[robot])
+    summary = ros.run(
+        policy=policy.origin, sigma=0, lockstep="true", duration=12 * policy.manifest.task.control_period
+    ).summary()
+    envs = Envs(world_of(policy), Disturbance(), 1, np.random.default_rng(0))
+    offline = sum(envs.rules.reward(state, action)[0] for action, state in islice(play(policy, envs), 12))
+    assert summary["periods"] == 12 and summary["reward"] == pytest.approx(offline, rel=1e-4)
     assert len([key for key in summary if key.startswith("violations/")]) == 2

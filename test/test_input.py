@@ -100,7 +100,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *
         ),
         ("run robot:=hardware config:=f.yaml", "hardware: {joints: {bthigh: {}}}", ["f.yaml", "'bshin' is missing"]),
         ("run robot:=hardware config:=f.yaml", "hardware: {topics: {imu: my imu}}", ["f.yaml", "imu"]),
-        ("run robot:=hardware policy:=ant", "", ["bthigh"]),
+        ("run train:=sim method:=ppo", "", ["method", "'feat'"]),
         ("trian", "", ["'train'"]),
         ("train", "", ["--out"]),
         ("train --out o --step 5", "", ["'--steps'"]),

@@ -22,12 +22,12 @@ MS = 1_000_000
 
 
 def assemble(
-    imu=(0, 0, 0, 1, 0, 0, 0), odom=(0, 0, 0.7, 0, 0, 0), joints=(JOINTS, [0] * 6, [0] * 6), rules=RULES, **hardware
+    imu=(0, 0, 0, 1, 0, 0, 0), odom=(0, 0, 0.7, 0, 0, 0), readings=(JOINTS, [0] * 6, [0] * 6), rules=RULES, **hardware
 ):
     assembler = Assembler(rules.robot, Wiring(Hardware(**hardware), rules))
     assembler.imu(1, tuple(imu), 0)
     assembler.odom(1, tuple(odom), 0)
-    return assembler.joints(1, "", *joints, 0)
+    return assembler.joints(1, "", *readings, 0)
 
 
 def through_messages(state, rules=RULES):
@@ -64,14 +64,14 @@ def test_joint_order_and_extra_joints_do_not_change_the_torques(order):
     columns = [*JOINTS, "tail", "neck"], np.linspace(-0.3, 0.3, 8), np.linspace(2, -2, 8)
     shuffled = [[column[i] for i in order] for column in columns]
     torques = [
-        Control(POLICY, 0).answer(assemble(joints=joints)).torque for joints in (shuffled, [c[:6] for c in columns])
+        Control(POLICY, 0).answer(assemble(readings=joints)).torque for joints in (shuffled, [c[:6] for c in columns])
     ]
     np.testing.assert_array_equal(*torques)
 
 
 @given(st.integers(0, 1000))
-def test_a_free_base_survives_the_trip_through_messages(seed):
-    rules = load_policy("ant").manifest.rules()
+def test_a_free_base_survives_the_trip_through_messages(other_robots, seed):
+    rules = load_policy(other_robots["ant"]).manifest.rules()
     state = np.random.default_rng(seed).uniform(-1.4, 1.4, rules.robot.size)
     np.testing.assert_allclose(rules.observe(through_messages(state, rules)), rules.observe(state), atol=1e-9)
 
@@ -112,6 +112,14 @@ def test_topics_that_share_stamps_are_joined_in_any_order_and_survive_a_loss():
                 heights[sample.stamp] = round(sample.state[2])
     assert all(heights[step] == step for step in (*range(1, 20), *range(25, 30)))
     assert set(heights) >= set(range(21, 30))
+
+
+def test_a_backlog_is_joined_by_stamp_not_by_arrival():
+    assembler = Assembler(RULES.robot, Wiring(Hardware(), RULES))
+    for step in range(1, 9):
+        assembler.imu(step, (0, 0, 0, 1, 0, step, 0), 0)
+        assembler.odom(step, (0, 0, 0.7, 0, 0, 0), 0)
+    assert [assembler.joints(step, "", JOINTS, [0] * 6, [0] * 6, 0).state[10] for step in (1, 5)] == [1, 5]
 
 
 def test_another_publishers_joints_on_the_same_topic_are_ignored():

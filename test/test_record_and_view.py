@@ -88,7 +88,7 @@ def test_the_live_page_shows_a_moving_robot_on_loopback_only(ros, tmp_path):
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(f"http://127.0.0.1:{port}")
-        expect(page.get_by_label("Safety state")).to_have_value("ARMED", timeout=60_000)
+        expect(page.get_by_role("textbox").first).to_have_value("ARMED", timeout=40_000)
         expect(page.get_by_text("True against noisy")).to_be_visible()
 
         def robot():

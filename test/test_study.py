@@ -96,7 +96,7 @@ def test_ray_gives_the_local_result_though_a_worker_is_killed(tmp_path, monkeypa
     run_study(study, tmp_path / "local", workers=1)
 
     def kill_a_worker():
-        wait_for((tmp_path / "ray/sources/feat/seed0/checkpoint.safetensors").exists, 90)
+        wait_for(lambda: len(list(tmp_path.glob("ray/sources/*/*/events*"))) > 1, 90)  # the first slice is back
         busy = wait_for(
             lambda: [p for p in psutil.Process().children(True) if "work_elsewhere" in " ".join(p.cmdline())]
         )

@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
                 continue
             del running[name]
             ending |= node.ends_graph(code)
-            if code and not (deadline and code in (130, -signal.SIGINT)):  # interrupted while it was starting
+            if code and not (
+                (signals or deadline) and code in (130, -signal.SIGINT, -signal.SIGTERM)
+            ):  # cut off as it started
                 worst = max(worst, 2 if code == 2 else 1)
                 if code != 2:
                     print(f"feat: {name} ended with code {code}", file=sys.stderr)

@@ -5,10 +5,10 @@ Every scalar reaches pydantic as text, so a value means the same wherever it was
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.core.files import read_bytes
@@ -42,6 +42,8 @@ def listed(value: Any) -> Any:
 
 
 Whole = Annotated[int, BeforeValidator(_scientific)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+Method = Literal["cpo", "feat", "cpo_plus", "feat_plus"]
 S = TypeVar("S", bound=BaseModel)
 
 

@@ -48,7 +48,7 @@ class Disturbance(Settings):
     )
     delay: Annotated[Span, _within(0, 1)] = Field((0.0, 0.0), description="seconds before a command takes effect")
     mass: Annotated[Span, _within(0.1, 10)] = Field((1.0, 1.0), description="factor on every mass and inertia")
-    friction: Annotated[Span, _within(0.01, 10)] = Field((1.0, 1.0), description="factor on sliding friction")
+    friction: Annotated[Span, _within(0.01, 10)] = Field((1.0, 1.0), description="factor on contact friction")
     strength: Annotated[Span, _within(0, 10)] = Field((1.0, 1.0), description="factor on motor torque")
 
     def disturbance(self) -> "Disturbance":

@@ -1,11 +1,13 @@
 """What every node shares: settings from parameters, signals, and a lean loop for the control path."""
 
+import gc
 import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 import rclpy
@@ -19,6 +21,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from feat_ros.core.errors import InputError, RunError
+from feat_ros.nodes.log import Log
+from feat_ros.nodes.transport import without_shared_memory
 from feat_ros.runtime.graph import ARGUMENTS, SUPERVISOR, Setup, resolve
 
 RELIABLE = QoSProfile(depth=10)
@@ -45,13 +49,14 @@ class GraphNode(Node):
     changeable: tuple[str, ...] = ()  # the parameters that `change` takes while running
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        with without_shared_memory():
+            super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.arguments = {key: p.value for key, p in self.get_parameters_by_prefix("").items() if _is_ours(key)}
         self.settings = resolve({key: str(value) for key, value in self.arguments.items()})
         self.setup = Setup(self.settings)
         self.lock = threading.Lock()
         self.leaving_since: float | None = None  # when a signal came
-        self.log = self.get_logger()
+        self.log = Log(self.get_logger())
         self._fast: list[Any] = []
         self._unlisted = _NotForTheExecutor()
         for key, value in self.settings.model_dump(mode="json", include=set(ARGUMENTS)).items():
@@ -125,12 +130,14 @@ class GraphNode(Node):
         executor.add_node(self)
         thread = threading.Thread(target=executor.spin_until_future_complete, args=(done,), daemon=True)
         thread.start()
+        gc.freeze()  # a full collection of all that was imported takes half a control period
         try:
-            self.run()
+            with closing(self):
+                self.run()
         except (InputError, OSError) as error:
             raise RunError(str(error)) from None  # exit code 2 is kept for a refusal to start
         finally:
-            self.close()
+            self.log.flush()
             done.set_result(None)
             executor.wake()
             thread.join(1)
@@ -150,14 +157,11 @@ def _is_ours(key: str) -> bool:
     return key not in ("use_sim_time", "start_type_description_service") and not key.startswith("qos_overrides.")
 
 
-def start_ros() -> None:
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # its handler would close ROS before the last torque
-
-
 def run_node(kind: Callable[[], GraphNode]) -> None:
     if not any(word.startswith(("robot:=", "config:=", "discovery:=", "--params-file")) for word in sys.argv):
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"  # a simulation's node, started by hand
-    start_ros()
+    # rclpy's signal handler would close ROS before the last torque.
+    rclpy.init(args=[*sys.argv, "--ros-args", "--disable-stdout-logs"], signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = kind()
         node.serve()

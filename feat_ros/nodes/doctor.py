@@ -1,5 +1,6 @@
 """Listens to a live robot for a few seconds. It publishes no command."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from feat_ros.nodes.messages import listen_to_sensors, type_name
+from feat_ros.nodes.transport import without_shared_memory
 from feat_ros.runtime.diagnosis import Finding, feed_findings, state_findings
 from feat_ros.runtime.graph import Setup
 from feat_ros.runtime.readings import Sample
@@ -19,8 +21,10 @@ COMMAND_TYPE = "std_msgs/msg/Float64MultiArray"
 
 
 def examine(setup: Setup, seconds: float) -> list[Finding]:
+    os.environ.update(setup.settings.environment)
     rclpy.init(args=[])
-    node = Node("doctor", namespace=setup.settings.namespace)
+    with without_shared_memory():
+        node = Node("doctor", namespace=setup.settings.namespace)
     try:
         return _examine(node, setup, seconds)
     finally:

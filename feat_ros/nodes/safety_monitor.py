@@ -104,6 +104,8 @@ class SafetyMonitor(GraphNode):
             self.outcomes.publish(Outcome(stamp, fate, self.monitor.tally.episodes, self.monitor.latest.state).pack())
 
     def arm(self, answering: bool = False) -> str | None:
+        if not answering and (self.gate.mode is Mode.ARMED or self.monitor.wants_restart):
+            return None  # it is armed, or about to arm itself
         publisher, topic, problem = self.torques.publisher, self.torques.publisher.topic_name, None
         if self.count_publishers(topic) > 1:
             others = {info.node_name for info in self.get_publishers_info_by_topic(topic)} - {self.get_name()}
@@ -167,5 +169,5 @@ class SafetyMonitor(GraphNode):
     def close(self) -> None:
         self.lockstep = False
         self.send(self.gate.release(self.now()))
-        self.status.finish()
         self.torques.publisher.wait_for_all_acked(Duration(seconds=0.3))
+        self.status.finish()

@@ -31,12 +31,14 @@ class Simulator(GraphNode):
         self.sensors = SensorPublisher(self, SIM_TOPICS, world.robot)
         self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_torque, RELIABLE)
         self.create_service(Trigger, "sim/reset", self.on_reset)
-        self.started = False
+        self.started, self.usable = False, True
         self.due = self.commanded = 0.0
 
     def on_torque(self, message: Float64MultiArray) -> None:
-        if not self.robot.command(np.array(message.data)):
-            self.log.error("ignoring torques that are not finite, or not one for each joint", throttle_duration_sec=5)
+        was_usable, self.usable = self.usable, self.robot.command(np.array(message.data))
+        if not self.usable:
+            if was_usable:
+                self.log.error("ignoring torques that are not finite, or not one for each joint")
             return
         self.commanded = time.monotonic()
         if self.lockstep:
@@ -60,12 +62,12 @@ class Simulator(GraphNode):
         now = time.monotonic()
         if now >= self.due:
             if self.started:
-                was_timed_out = self.robot.timed_out
+                driven = self.robot.torque.any() and not self.robot.timed_out
                 self.robot.advance()
                 self.due = max(
                     self.due + self.robot.seconds, now + self.robot.seconds / 2
                 )  # slip; a burst would act as delay
-                if self.robot.timed_out and not was_timed_out:
+                if driven and self.robot.timed_out:
                     self.log.warning("no torques are arriving; the drive damps its joints")
             self.publish()
         return self.due - time.monotonic()

@@ -89,6 +89,7 @@ class Status:
         if not self._closed:
             self.close_tally()
         self.update()
+        self.node.log.flush()
         run, after, settings = self._closed or {}, self.monitor.figures(), self.node.settings
         stop = {key: round(after[key] - run[key], 6) for key in ("seconds", "violations", "falls")}
         summary = {
@@ -100,6 +101,8 @@ class Status:
             "reason": after["reason"],
             "final_stop": stop,
         }
+        if settings.summary:
+            write_atomic(absolute(settings.summary), json.dumps(summary, indent=2).encode())
         print(
             f"Summary of {run['seconds']:g} s of robot time\n"
             f"  speed          {run['speed']:.2f} m/s\n"
@@ -112,5 +115,3 @@ class Status:
             f"{json.dumps(summary)}",
             flush=True,
         )
-        if settings.summary:
-            write_atomic(absolute(settings.summary), json.dumps(summary, indent=2).encode())

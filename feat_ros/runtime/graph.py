@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from feat_ros.core.config import Whole, read_yaml, validate
+from feat_ros.core.config import Method, Seed, Whole, read_yaml, validate
 from feat_ros.core.disturbance import Disturbance
 from feat_ros.core.errors import InputError, missing_extra
 from feat_ros.core.files import absolute, locate, relative_to_file, share
@@ -44,7 +44,7 @@ class GraphSettings(Disturbance):
     train: Annotated[Literal["false", "sim", "robot"], BeforeValidator(_off_is_false)] = Field(
         "false", description="sim: transfer in a private simulation; robot: learn from the running robot"
     )
-    method: str | None = Field(None, description="the trainer's method: cpo, feat, cpo_plus or feat_plus")
+    method: Method | None = Field(None, description="the trainer's method: cpo, feat, cpo_plus or feat_plus")
     steps: Whole | None = Field(None, ge=1, description="the steps that the trainer learns from")
     out: str | None = Field(None, description="the trainer's run folder; by default a new one under runs/")
     resume: bool = Field(False, description="the trainer goes on from the checkpoint in `out`")
@@ -52,7 +52,7 @@ class GraphSettings(Disturbance):
         False, description="the simulator waits for each command: repeatable, and as fast as it can go"
     )
     duration: float = Field(0.0, ge=0, le=1e9, description="seconds of robot time until a clean exit; 0 runs on")
-    seed: Whole = Field(0, ge=0, lt=2**63, description="seeds the start states, the noise and the trainer")
+    seed: Seed = Field(0, description="seeds the start states, the noise and the trainer")
     config: str | None = Field(
         None, description="a YAML file with any of these, and `hardware`, `safety` and `training`"
     )
@@ -77,6 +77,10 @@ class GraphSettings(Disturbance):
     @property
     def simulated(self) -> bool:
         return self.robot == "sim"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} if self.discovery == "localhost" else {}
 
     @property
     def noisy(self) -> bool:
@@ -189,12 +193,10 @@ def plan(arguments: dict[str, str], foreign: bool = False) -> list[Process]:
         _require_unused("record", absolute(settings.record), "choose another")
     if settings.summary and (absolute(settings.summary).is_dir() or not absolute(settings.summary).parent.is_dir()):
         raise InputError(f"summary: {settings.summary} must be a file in a folder that exists")
-    words = ["--ros-args", "-r", f"__ns:=/{settings.namespace}"]
+    words = ["--ros-args", *(["-r", f"__ns:=/{settings.namespace}"] if settings.namespace else [])]
     for name, value in parameters.items():
         words += ["-p", f"{name}:={json.dumps(str(value), ensure_ascii=False)}"]  # quoted, or ROS would read it as YAML
-    environment = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1"}
-    if settings.discovery == "localhost":
-        environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    environment = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1"} | settings.environment
     return [Process(name, words, environment) for name, (runs, _) in nodes.items() if runs]
 
 

@@ -1,7 +1,6 @@
 """Between sensor readings (joints, IMU, odometry) and the state vector, in both directions."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from feat_ros.core.robot import BASE, Array, Robot
 
 Values = tuple[float, ...]
 SECOND = 1_000_000_000
+RECENT = 16
 IN_STEP = 3  # joint samples in a row whose stamp a topic shared
 
 
@@ -40,7 +40,8 @@ class Feed:
     may_repeat: bool  # a simulator that waits for a command sends the same sample again
     values: Values = ()
     problem: str | None = "nothing has arrived"
-    stamps: deque[int] = field(default_factory=lambda: deque([-1], maxlen=8))
+    stamp: int = -1
+    recent: dict[int, Values] = field(default_factory=dict)  # the last few sound readings, by stamp
     heard: float = -math.inf  # when the stamp last moved
     changed: float = -math.inf  # when the values last did
     interval: float = math.inf  # typical seconds between stamps
@@ -48,18 +49,22 @@ class Feed:
     count: int = 0
 
     def take(self, stamp: int, values: Values, problem: str | None, now: float) -> None:
-        if stamp != self.stamps[-1]:
-            if self.count and (gap := (stamp - self.stamps[-1]) / SECOND) > 0:
+        if stamp != self.stamp:
+            if self.count and (gap := (stamp - self.stamp) / SECOND) > 0:
                 self.interval = (
                     gap if gap < self.interval / 2 else 0.9 * self.interval + 0.1 * min(gap, 2 * self.interval)
                 )
-            self.stamps.append(stamp)
+            self.stamp = stamp
             self.heard, self.count = now, self.count + 1
         elif self.may_repeat:
             self.heard = self.changed = now
         if values != self.values:
             self.changed = now
         self.values, self.problem = values, problem
+        if not problem:
+            self.recent[stamp] = values
+            if len(self.recent) > RECENT:
+                del self.recent[next(iter(self.recent))]
 
 
 class Assembler:
@@ -79,6 +84,7 @@ class Assembler:
         self._places: list[int] = []
         self._episode = ""
         self._waiting = False
+        self._previous = -1  # the stamp of the joint message before the latest
 
     def joints(
         self,
@@ -96,9 +102,10 @@ class Assembler:
             )
         if max(self._places, default=-1) < 0 and self._joints.count and not self._joints.problem:
             return None  # another publisher's joints, on the shared topic
-        if stamp != (previous := self._joints.stamps[-1]) and self._joints.count > 1:
+        if stamp != self._joints.stamp and self._joints.count:
+            self._previous = self._joints.stamp
             for feed in self.feeds[1:]:
-                feed.streak = feed.streak + 1 if previous in feed.stamps else 0
+                feed.streak = feed.streak + 1 if self._previous in feed.recent else 0
         places = self._places or [-1] * len(self.wiring.names)
         values = tuple(part[i] if 0 <= i < len(part) else math.nan for part in (position, velocity) for i in places)
         problem = None
@@ -129,24 +136,23 @@ class Assembler:
         joints, imu, odom = self.feeds
         if not self._waiting or joints.problem or imu.problem or odom.problem:
             return None
-        stamp = joints.stamps[-1]
+        stamp = joints.stamp
         for feed in (imu, odom):
-            if feed.stamps[-1] < stamp and (
-                self.lockstep or (feed.streak >= IN_STEP and joints.stamps[-2] in feed.stamps)
-            ):
+            if feed.stamp < stamp and (self.lockstep or (feed.streak >= IN_STEP and self._previous in feed.recent)):
                 return None
         self._waiting = False
-        return Sample(stamp, self._episode, self._state())
+        readings = imu.recent.get(stamp, imu.values), odom.recent.get(stamp, odom.values)
+        return Sample(stamp, self._episode, self._state(*readings))
 
-    def _state(self) -> Array:
+    def _state(self, imu: Values, odom: Values) -> Array:
         robot, wiring, hardware = self.robot, self.wiring, self.wiring.hardware
-        length = math.hypot(*self._imu.values[:4])
-        orientation, rates = tuple(part / length for part in self._imu.values[:4]), self._imu.values[4:]
+        length = math.hypot(*imu[:4])
+        orientation, rates = tuple(part / length for part in imu[:4]), imu[4:]
         if self._mounting:
             orientation = rotation.multiply(orientation, rotation.inverse(self._mounting))
             rates = rotation.rotate(self._mounting, rates)
         roll, pitch, yaw = map(float, rotation.angles(orientation, robot.base == "planar"))
-        x, y, z, *linear = self._odom.values
+        x, y, z, *linear = odom
         velocity = (
             rotation.rotate(orientation, tuple(linear)) if hardware.odom_velocity_frame == "body" else tuple(linear)
         )

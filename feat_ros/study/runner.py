@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from feat_ros.core.files import write_atomic
 from feat_ros.study import work
 from feat_ros.study.grid import STUDY_FILE, Job, Study
 from feat_ros.training.evaluate import EvaluationSettings
+from feat_ros.training.folder import has_checkpoint
 
 Submit = Callable[[Job], Future[work.Files | None]]
 
@@ -59,11 +62,23 @@ def _claim(study: Study, root: Path) -> None:
     write_atomic(path, to_yaml(study))
 
 
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
 @contextmanager
 def _local(study: Study, root: Path, workers: int) -> Iterator[tuple[Submit, int]]:
     slots = workers or len(os.sched_getaffinity(0))
     others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(slots, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(slots, multiprocessing.get_context("spawn"), _follow_parent) as pool:
         try:
             yield (lambda job: pool.submit(work.work, root, job, study.scorings(job))), slots
         except BrokenExecutor:
@@ -85,7 +100,9 @@ def _ray(study: Study, root: Path, address: str, seconds: float) -> Iterator[tup
     task = ray.remote(num_cpus=1, max_retries=10)(work.work_elsewhere)
 
     def submit(job: Job) -> Future[work.Files | None]:
-        files = work.collect(root, job, with_source=True)
+        if not has_checkpoint(root / job.folder):
+            work.begin(root, job)
+        files = work.collect(root, job)
         return task.remote(job, study.scorings(job), files, seconds).future()
 
     try:

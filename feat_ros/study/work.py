@@ -11,8 +11,7 @@ from feat_ros.core.files import write_atomic
 from feat_ros.runtime.policy import load_policy
 from feat_ros.study.grid import SCORES, Job, Overrides
 from feat_ros.training.evaluate import evaluate
-from feat_ros.training.folder import POLICY
-from feat_ros.training.loop import train
+from feat_ros.training.loop import open_run, train
 
 Files = dict[str, bytes]
 
@@ -42,10 +41,14 @@ def finished(root: Path, job: Job, scorings: dict[str, Overrides]) -> bool:
     return bool(done.get("job") == job.given and done.get("scorings") == scorings)
 
 
-def collect(root: Path, job: Job, with_source: bool) -> Files:
-    """The files that another machine needs to go on with `job`."""
-    paths = [*(root / job.folder).glob("[!.]*"), *([root / job.source / POLICY] if job.source and with_source else [])]
-    return {str(path.relative_to(root)): path.read_bytes() for path in paths}
+def begin(root: Path, job: Job) -> None:
+    """Make the job's first checkpoint, which holds its task, model and source, so that it needs no other file."""
+    with chdir(root), open_run(job.folder, job.given | {"source": job.source}, True, job.folder, "simulation"):
+        pass
+
+
+def collect(root: Path, job: Job) -> Files:
+    return {str(path.relative_to(root)): path.read_bytes() for path in (root / job.folder).glob("[!.]*")}
 
 
 def deliver(root: Path, files: Files) -> None:
@@ -59,4 +62,4 @@ def work_elsewhere(job: Job, scorings: dict[str, Overrides], files: Files, secon
     with tempfile.TemporaryDirectory() as scratch:
         deliver(Path(scratch), files)
         work(Path(scratch), job, scorings, seconds)
-        return collect(Path(scratch), job, with_source=False)
+        return collect(Path(scratch), job)

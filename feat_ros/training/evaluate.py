@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from feat_ros.core.config import Whole, validate
+from feat_ros.core.config import Seed, Whole, validate
 from feat_ros.core.disturbance import Disturbance
 from feat_ros.core.robot import Array
 from feat_ros.core.task import load_task
@@ -16,7 +16,6 @@ from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.world import World, world_of
 from feat_ros.training.intervals import Estimate, chance, chance_bound, estimate, mean_bound
-from feat_ros.training.settings import Seed
 
 MAX_EPISODES = 100_000
 AT_ONCE = 512

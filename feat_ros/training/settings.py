@@ -1,10 +1,10 @@
 """Every setting of a run, and the four methods as presets of them."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from feat_ros.core.config import Whole, listed, validate
+from feat_ros.core.config import Method, Seed, Whole, listed, validate
 from feat_ros.core.disturbance import Disturbance
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.learning.settings import LearnerSettings
@@ -12,9 +12,6 @@ from feat_ros.learning.settings import LearnerSettings
 MAX_ENVS = 16_384
 MAX_BATCH = 1 << 20
 PRETRAIN_STEPS, TRANSFER_STEPS = 2500 * 4096, 1000 * 4096
-
-Method = Literal["cpo", "feat", "cpo_plus", "feat_plus"]
-Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 
 _PLUS = {
     "smooth_cost": True,
