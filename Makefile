@@ -45,7 +45,7 @@ browser: setup
 	  || echo "No Chromium could be installed; the test of the live page will be skipped."
 
 test: lint browser
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
 
 bench: setup
 	$(BIN)/python -m benchmarks.speed $(ARGS)

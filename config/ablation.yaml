@@ -13,7 +13,7 @@ methods:
     pretrain: {gain_error: 0, offset_error: 0, dropout: 0, delay: 0, mass: 1, friction: 1, strength: 1}
   with_margin: {method: feat_plus, pretrain: {margin: 2}}
 seeds: [100]
-pretrain_iterations: 500
+pretrain_iterations: 400
 evaluations:
   sigma0.4: {sigma: 0.4}
   shifted: {sigma: 0.1, delay: 0.02, mass: 1.2, gain_error: 0.05, offset_error: 0.02, dropout: 0.05}

@@ -83,7 +83,8 @@ class Domain(ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder, self.started = folder, 0
-        number = 20 + next(DOMAINS) % 80
+        worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+        number = 20 + next(DOMAINS) % 40 * 2 + worker % 2
         self.env = os.environ | {
             "ROS_DOMAIN_ID": str(number),
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",

@@ -13,6 +13,8 @@ from std_msgs.msg import Float64MultiArray, String
 
 from harness import FEAT, ROOT, stamp, wait_for
 
+pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
+
 GEARS = np.array([120, 90, 60, 120, 60, 30])
 TORQUES = "/effort_controller/commands"
 

@@ -24,6 +24,8 @@ from feat_ros.study.run_report import JOINTS
 from feat_ros.training.evaluate import play
 from harness import LATCHED, ROOT, stamp, wait_for
 
+pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
+
 
 def speeds(ros):
     return ros.listen(Odometry, "sim/odom", keep=lambda message: message.twist.twist.linear.x)

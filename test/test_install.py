@@ -75,7 +75,7 @@ def test_an_install_from_a_git_url_runs_the_main_job_on_kilted(ros, source):
     venv = Environment(ros)
     venv.install(f"feat_ros[sim,kilted] @ git+{source.as_uri()}")
     shutil.rmtree(source)
-    assert venv.feat("run", "duration:=2").summary()["speed"] > 1
+    assert venv.feat("run", "duration:=10", "lockstep:=true").summary()["speed"] > 4
 
 
 def colcon(source, *words):

@@ -48,6 +48,10 @@ def test_closed_form_derivatives_equal_autograd(actor):
     vectors = torch.randn(2, len(actor.theta))
     close(linear.fisher(vectors), vectors @ hessian)
     close(divergence(old.mean, actor.log_std, other.mean, other.scale[0].log()), kl_divergence(old, other).sum(1))
+    close(
+        linear.divergence_gradient(other.mean, other.scale[0].log())[0],
+        jacobian(lambda t: kl_divergence(distribution(actor, t, x), other).sum(1).mean(), actor.theta),
+    )
 
 
 def test_advantages_bootstrap_at_a_cut_and_do_not_cross_it():
@@ -79,6 +83,15 @@ def test_distance_from_the_source_widens_the_safety_margin(beta, recovery):
     learner.actor.layers[-1][1].add_(learner.actor.log_std.exp())  # each of six means moves by one deviation
     report = learner.update(_rollout(run).collect(32, smooth=False)[0])
     assert (report["information"], report["recovery"]) == (pytest.approx(6 * 0.5, rel=1e-4), recovery)
+
+
+@pytest.mark.parametrize(("leash", "returns"), [(1, True), (10, False)])
+def test_past_its_leash_a_policy_steps_back_towards_its_source(leash, returns):
+    run = Run.new({"source": "cpo", "beta": 0.1, "leash": leash, "envs": 16}, "")
+    run.learner.actor.layers[-1][1].add_(run.learner.actor.log_std.exp())
+    batch = _rollout(run).collect(32, smooth=False)[0]
+    before, after = (run.learner.update(batch)["information"] for _ in range(2))
+    assert (after < before - 0.05) == returns
 
 
 def test_the_normaliser_tracks_all_that_it_has_seen():

@@ -22,6 +22,8 @@ from feat_ros.study.recording import Recording
 from feat_ros.study.run_report import IMU
 from harness import wait_for
 
+pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
+
 
 def test_a_recording_is_a_standard_bag_and_its_report_gives_each_reason(ros, tmp_path, feat):
     name = "<b>run & ö"

@@ -16,6 +16,11 @@ from feat_ros.core.files import read_bytes
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with every alias expanded
+SLIPS = {  # causes that YAML's own messages do not name
+    b"\t": "a tab; indent with spaces",
+    "\N{NO-BREAK SPACE}".encode(): "a no-break space; retype it",
+    b"```": "a Markdown fence; delete it",
+}
 
 
 class Settings(BaseModel):
@@ -64,11 +69,17 @@ def validate(kind: type[S], data: Any, origin: str | Path) -> S:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML file, with its scalars as text. A key left empty counts as not given."""
+    raw = read_bytes(path, MAX_BYTES)
     try:
-        data = _build(yaml.parse(read_bytes(path, MAX_BYTES), yaml.CSafeLoader))
+        data = _build(yaml.parse(raw, yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}: line {line}: {error.problem} {error.context or ''}".strip()) from None
+        problem = f"{path}: line {line}: {error.problem} {error.context or ''}".strip()
+        for number, text in enumerate(raw.splitlines()[:line], 1):
+            for mark, advice in SLIPS.items():
+                if mark in text.partition(b"#")[0] and isinstance(error, yaml.scanner.ScannerError):
+                    raise InputError(f"{problem}; line {number} has {advice}") from None
+        raise InputError(problem) from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path}: byte {error.position}: {error.reason}; save the file as UTF-8") from None
     if not isinstance(data, dict | None):

@@ -55,6 +55,11 @@ class Linearised:
         score, weights = error * self.precision, weights / len(action)
         return self._pull(weights[..., None] * score, weights @ (error * score - 1))
 
+    def divergence_gradient(self, other_mean: Tensor, other_log_std: Tensor) -> Tensor:
+        """`∇ mean(KL(π ‖ other))`, `[1, size]`."""
+        signal = (self.mean - other_mean) * ((-2 * other_log_std).exp() / len(self.mean))
+        return self._pull(signal[None], (2 * (self.actor.log_std - other_log_std)).expm1()[None])
+
     def fisher(self, vectors: Tensor) -> Tensor:
         """The Hessian of the mean KL times each row: `Jᵀ Σ⁻¹ J v / n`, and `2 v` for log std."""
         signal = self._push(vectors).mul_(self.precision / len(self.mean))

@@ -99,7 +99,11 @@ class Learner:
         settings, actor = self.settings, self.actor
         action, count = flat(batch.action), batch.reward.size
         activations = actor.activations(flat(batch.features))
-        information = self._information(activations)
+        source, information = None, np.zeros(count, np.float32)  # k(s) = KL(π(·|s) ‖ π_source(·|s))
+        if self.source is not None:
+            source = actor.activations(activations[0], self.source)[-1], self.source[-actor.actions :]
+            information = divergence(activations[-1], actor.log_std, *source).numpy()
+        leashed = source if self.anchored and information.mean() >= settings.leash else None
         views = (batch.truth, batch.last_truth) if settings.true_critics else (batch.seen, batch.last_seen)
         inputs = actor.normaliser(torch.cat((flat(views[0]), torch.from_numpy(views[1]))))
         found, targets = self._advantages(batch, inputs, information)
@@ -115,21 +119,13 @@ class Learner:
         subsample = torch.from_numpy(self.rng.permutation(count)[: settings.fisher_samples])
         regress = partial(self._regress, batch, inputs, targets, self._minibatches(count))
         pending = helper.submit(regress) if helper else regress()
-        report = policy_step(actor, activations, action, weighted, excess, subsample, settings)
+        report = policy_step(actor, activations, action, weighted, excess, subsample, settings, leashed)
         self._tighten(error, in_recovery=bool(report["recovery"]))
         if pending:
             pending.result()
         if self.source is None:
             actor.normaliser.update(flat(batch.seen))
         return report | {"information": float(information.mean()), "std": float(actor.log_std.exp().mean())}
-
-    def _information(self, activations: list[Tensor]) -> Array:
-        """`k(s) = KL(π(·|s) ‖ π_source(·|s))` for each sample."""
-        actor = self.actor
-        if self.source is None:
-            return np.zeros(len(activations[0]), np.float32)
-        source_mean = actor.activations(activations[0], self.source)[-1]
-        return divergence(activations[-1], actor.log_std, source_mean, self.source[-actor.actions :]).numpy()
 
     def _advantages(self, batch: Batch, inputs: Tensor, information: Array) -> tuple[Array, Tensor]:
         """The advantages and the value targets of every stream, each `[streams, n]`."""

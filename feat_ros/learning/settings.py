@@ -25,6 +25,7 @@ class LearnerSettings(Settings):
     filter_hidden: Widths = Field((), description="widths of the recurrent state filter; none means no memory")
     initial_std: float = Field(0.6, gt=0, le=10, description="exploration noise at the start of pre-training")
     beta: Beta = Field(math.inf, description="FEAT's trade of value against information; inf is CPO")
+    leash: float = Field(10.0, ge=0, description="information cost above which FEAT may step back towards its source")
     gamma: float = Field(0.99, gt=0, lt=1, description="discount")
     lam: float = Field(0.95, ge=0, le=1, description="GAE lambda for reward and information")
     cost_lam: float = Field(0.95, ge=0, le=1, description="GAE lambda for costs")

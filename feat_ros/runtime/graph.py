@@ -91,6 +91,12 @@ class GraphSettings(Disturbance):
 ARGUMENTS = {name: str(field.description) for name, field in GraphSettings.model_fields.items() if field.description}
 
 
+def _read(path: Path) -> dict[str, Any]:
+    saved = relative_to_file(read_yaml(path), path, names=("policy", "brake"), paths=PATHS)
+    validate(GraphSettings, saved, path)
+    return saved
+
+
 def resolve(arguments: dict[str, Any]) -> GraphSettings:
     """The arguments over the config file over the defaults. An empty argument counts as not given."""
     given = {name: value for name, value in arguments.items() if value not in ("", None)}
@@ -98,15 +104,14 @@ def resolve(arguments: dict[str, Any]) -> GraphSettings:
     saved: dict[str, Any] = {}
     if stated.config:
         path = locate(stated.config, "config", ".yaml")
-        saved = relative_to_file(read_yaml(path), path, names=("policy", "brake"), paths=PATHS)
-        validate(GraphSettings, saved, path)
+        saved = _read(path)
         given["config"] = str(path)
     merged = validate(GraphSettings, saved | given, "argument")
     defaults: dict[str, Any] = (
         {"sigma": 0.1, "discovery": "localhost"} if merged.simulated else {"discovery": "environment"}
     )
     if not merged.simulated:
-        defaults |= {} if stated.config else read_yaml(share() / "config" / "hardware.yaml")
+        defaults |= _read(share() / "config" / "hardware.yaml")
         for name in ("lockstep", *BODY_CHANGES):
             if getattr(merged, name) != GraphSettings.model_fields[name].default:
                 raise InputError(f"{name}: only a simulation has this; leave it out with robot:=hardware")

@@ -48,7 +48,7 @@ TRANSFER: dict[str, dict[str, Any]] = {
     "cpo": _WARM,
     "feat": _WARM | {"beta": 100},
     "cpo_plus": _WARM | _PLUS,
-    "feat_plus": _WARM | _PLUS | {"beta": 300},
+    "feat_plus": _WARM | _PLUS | {"beta": 300, "leash": 0},
 }
 BRAKE = _PLUS | {
     "steps": 3_000_000,
