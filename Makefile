@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet -c constraints/python.txt
 EXTRAS := train,report,view,ray,test,dev
 # A sourced ROS 2 is used as it is. The wheels must never be installed over one.
-ifdef AMENT_PREFIX_PATH
+ifneq ($(and $(ROS_DISTRO),$(AMENT_PREFIX_PATH)),)
 READY := $(VENV)/.ready-sourced
 VENV_FLAGS := --system-site-packages
 else

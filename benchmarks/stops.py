@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("--policy", default="feat_plus")
     parser.add_argument("--brake", default="brake")
     parser.add_argument("--stops", type=int, default=1000, help="with the brake; a fifth as many without")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1000)
     given = parser.parse_args()
     print("| Stop | Falls | Seconds to rest: median, longest |\n|---|---|---|")
     for name, (fault, brake) in CASES.items():

@@ -25,7 +25,7 @@ VARIANTS = {
     "16 envs": (16, []),
     "1,024 envs": (1024, []),
 }
-STEPS = 60 * 4096
+STEPS = 32 * 4096
 
 
 def bare_physics(envs: int) -> float:

@@ -55,6 +55,15 @@ def test_arguments_read_as_files_do_and_win_over_them(tmp_path):
     assert (found.policy, found.record) == (str(tmp_path / "sub/mine.onnx"), str(tmp_path / "sub/bag"))
 
 
+def test_a_run_folder_is_never_mistaken_for_a_shipped_policy(tmp_path, feat):
+    (tmp_path / "feat_plus").mkdir()
+    (tmp_path / "feat_plus/policy.onnx").write_bytes((ROOT / "models/cpo.onnx").read_bytes())
+    assert "./feat_plus" in feat("inspect", "feat_plus")[2]
+    assert "method=cpo" in feat("inspect", "./feat_plus")[1]
+    assert "method=feat_plus" in feat("inspect", "models/feat_plus.onnx")[1]
+    assert plan({})
+
+
 def test_a_simulation_stays_on_this_host_and_hardware_gets_no_noise(monkeypatch):
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
     assert {node.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] for node in plan({})} == {"LOCALHOST"}

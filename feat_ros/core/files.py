@@ -17,6 +17,11 @@ def share() -> Path:
     raise InputError("the shipped config/ and models/ folders are missing: install feat_ros again")
 
 
+def shipped_policy(name: str) -> str:
+    """The path of a shipped policy, whatever the working folder holds."""
+    return str(share() / "models" / f"{name}.onnx")
+
+
 def absolute(path: str | Path, base: Path = Path()) -> Path:
     """`path` with `~` expanded, taken from `base` if it is relative."""
     return Path(os.path.abspath(base / os.path.expanduser(path)))
@@ -25,13 +30,15 @@ def absolute(path: str | Path, base: Path = Path()) -> Path:
 def locate(name: str | Path, folder: str, suffix: str, base: Path = Path()) -> Path:
     """The shipped file that `name` names, or else the path that it spells."""
     shipped = {path.stem: path for path in (share() / folder).glob(f"*{suffix}")}
-    if name in shipped:
-        return shipped[str(name)]
     path = absolute(name, base)
+    if name in shipped:
+        if (path / "policy.onnx").exists():
+            raise InputError(f"'{name}' is a shipped name and a run folder; write ./{name} or {folder}/{name}{suffix}")
+        return shipped[str(name)]
     if path.exists():
         return path
     for candidate in shipped.values():
-        if str(name) in (candidate.name, f"{folder}/{candidate.name}"):
+        if str(name) == f"{folder}/{candidate.name}":
             return candidate
     beside = [str(Path(name).with_name(p.name)) for p in path.parent.glob(f"*{suffix}")][:20]
     raise InputError(f"{name}: no such file or shipped name; {nearest(str(name), {*shipped, *beside})}")

@@ -167,7 +167,11 @@ class SafetyMonitor(GraphNode):
         return self.monitor.ending and self.gate.mode is Mode.STOPPED
 
     def close(self) -> None:
-        self.lockstep = False
+        self.lockstep, self.gate.sample = False, None
+        self.send(self.gate.stop("the monitor failed", self.now()))
+        while self.gate.mode is Mode.BRAKING:  # only after a crash; cutting torque at speed could flip the robot
+            time.sleep(WATCH_SECONDS)
+            self.send(self.gate.sense(None, self.now()))
         self.send(self.gate.release(self.now()))
         self.torques.publisher.wait_for_all_acked(Duration(seconds=0.3))
         self.status.finish()

@@ -11,7 +11,8 @@ from feat_ros.core.task import Bound
 from feat_ros.runtime.readings import Feed
 
 STILL_SECONDS = 1.0  # of identical readings that show no motion, while a policy drives
-MOVING = 0.3  # m/s or rad/s
+MOVING = 0.3  # m/s or rad/s, in the reading itself
+RUNNING = 1.0  # m/s by odometry, at which no reading can stand still
 
 
 class Checks:
@@ -41,7 +42,8 @@ class Checks:
                 return f"{feed.name}: silent, or its stamps stand still"
             if now - feed.changed > timeout and feed.heard > feed.changed:
                 rates = feed.values[len(feed.values) // 2 :] if feed.name == "joints" else feed.values[-3:]
-                moving = max(map(abs, rates)) > MOVING and feed.heard - feed.changed > self.period
+                running = math.hypot(*feeds[-1].values[-3:]) > RUNNING
+                moving = (running or max(map(abs, rates)) > MOVING) and feed.heard - feed.changed > self.period
                 if moving or feed.heard - max(feed.changed, driven_since) > STILL_SECONDS:
                     return f"{feed.name}: frozen: new stamps carry the same values"
         return None

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from feat_ros.core.config import Method, Seed, Whole, read_yaml, validate
 from feat_ros.core.disturbance import Disturbance
 from feat_ros.core.errors import InputError, missing_extra
-from feat_ros.core.files import absolute, locate, relative_to_file, share
+from feat_ros.core.files import absolute, locate, relative_to_file, share, shipped_policy
 from feat_ros.core.hardware import SIM_TOPICS, Hardware, Safety, Wiring, require_ros_name
 from feat_ros.core.rules import Bounds
 from feat_ros.runtime.policy import Policy, load_policy
@@ -37,7 +37,7 @@ Word = BeforeValidator(lambda value: str(value).lower())
 
 class GraphSettings(Disturbance):
     robot: Annotated[Literal["sim", "hardware"], Word] = Field("sim", description="sim or hardware")
-    policy: str = Field(DEFAULT_POLICY, description="a shipped name, a policy file or a run folder")
+    policy: str = Field(shipped_policy(DEFAULT_POLICY), description="a shipped name, a policy file or a run folder")
     brake: str | None = Field(
         None, description="the policy that stops the robot, or `damping`; by default the shipped one, if it fits"
     )
@@ -143,7 +143,7 @@ class Setup:
         name = self.settings.brake
         if name == "damping":
             return None
-        brake = load_policy(name or DEFAULT_BRAKE)
+        brake = load_policy(name or shipped_policy(DEFAULT_BRAKE))
         if brake.manifest.task.name != "brake":
             raise InputError(f"brake: {brake.origin} was not trained to stop; train one with `feat train --task brake`")
         difference = brake.manifest.mismatch(self.rules)

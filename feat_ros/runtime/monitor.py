@@ -126,7 +126,7 @@ class Monitor:
     def stop(self, reason: str, now: float) -> Array | None:
         """A stop on request, which is no intervention and holds in simulation too."""
         self.wants_arming = self.wants_restart = False
-        if self.gate.mode is Mode.ARMED:
+        if self.gate.mode in (Mode.DISARMED, Mode.ARMED):
             self.by_fault = False
         return self.gate.stop(reason, now)
 

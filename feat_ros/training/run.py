@@ -9,6 +9,7 @@ import torch
 
 from feat_ros.core.config import validate
 from feat_ros.core.errors import InputError
+from feat_ros.core.files import shipped_policy
 from feat_ros.core.manifest import BlindStop
 from feat_ros.core.robot import Array
 from feat_ros.core.task import Task, load_task
@@ -49,11 +50,13 @@ class Run:
             settings = resolve(task.pretraining | given, origin)
             return cls(settings, World(task.with_limit(settings.limit)))
         settings = resolve(BRAKE | given, origin)
-        runners = [load_policy(name) for name in settings.brake_for or SHIPPED]
+        runners = [load_policy(name) for name in settings.brake_for or map(shipped_policy, SHIPPED)]
         task = runners[0].manifest.task.braking().with_limit(settings.limit)
         run = cls(settings, [world_of(runner, task) for runner in runners][0])
         run.arrays["starts"] = np.concatenate([running_states(runner, 4096, settings.seed) for runner in runners])
-        run.notes["blind_stop"] = plan_blind_stop(run.world, run.arrays["starts"], settings.seed).model_dump()
+        blind = plan_blind_stop(run.world, run.arrays["starts"], settings.seed)
+        run.notes["blind_stop"] = blind.model_dump()
+        run.learner.actor.layers[-1][1][:] = torch.tensor(blind.actions[0])  # begin from what is safe without sensors
         return run
 
     @classmethod
@@ -74,7 +77,10 @@ class Run:
             raise InputError(
                 f"{origin}: task: it must have as many constraints as the source's, whose critics it takes"
             )
-        run.learner.start_from(source_weights(source))
+        try:
+            run.learner.start_from(source_weights(source))
+        except (KeyError, RuntimeError):
+            raise InputError(f"{source.origin}: its stored weights do not fit its settings; export it again") from None
         run.notes["source"] = source.identity
         return run
 

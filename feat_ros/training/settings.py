@@ -51,10 +51,10 @@ TRANSFER: dict[str, dict[str, Any]] = {
     "feat_plus": _WARM | _PLUS | {"beta": 300, "leash": 0},
 }
 BRAKE = _PLUS | {
-    "steps": 3_000_000,
+    "steps": 2_500_000,
     "aim": 4,
-    "gamma": 0.95,
-    "initial_std": 0.4,
+    "gamma": 0.96,
+    "initial_std": 0.3,
     "sigma": (0, 0.2),
     "offset_error": (0, 0.02),
     "delay": (0, 0.015),
