@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("--stops", type=int, default=1000, help="with the brake; a fifth as many without")
     parser.add_argument("--seed", type=int, default=1000)
     given = parser.parse_args()
-    print("| Stop | Falls | Seconds to rest: median, longest |\n|---|---|---|")
+    print("| Stop | Falls | Seconds to rest: median, longest | Over 3 s |\n|---|---|---|---|")
     for name, (fault, brake) in CASES.items():
         groups = range(max(1, given.stops // GROUP // (5 if brake == "damping" else 1)))
         brake = given.brake if brake == "brake" else brake
@@ -44,7 +44,8 @@ def main() -> None:
             *(stops(fault, GROUP, given.seed + g, policy=given.policy, brake=brake) for g in groups), strict=True
         )
         rest = np.concatenate(seconds)
-        print(f"| {name} | {sum(falls)} of {sum(counts):,} | {np.median(rest):.2f}, {rest.max():.2f} |", flush=True)
+        times = f"{np.median(rest):.2f}, {rest.max():.2f} | {(rest > 3).sum()}"
+        print(f"| {name} | {sum(falls)} of {sum(counts):,} | {times} |", flush=True)
 
 
 if __name__ == "__main__":

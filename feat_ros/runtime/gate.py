@@ -13,6 +13,7 @@ from feat_ros.runtime.policy import Policy
 from feat_ros.runtime.readings import PeriodClock, Sample
 
 REST_SECONDS = 0.25  # still for this long is at rest
+SLOW, SLOW_SECONDS = 4, 0.1  # under this multiple of the speeds of rest for this long, damping finishes the stop
 BRAKE_SECONDS = 4.0  # then damping takes over, at rest or not
 FADE_SECONDS = 1.0  # of the last torque, with neither sensors nor a brake policy
 
@@ -37,7 +38,7 @@ class Gate:
         self.torque = np.zeros(len(limits))  # the last that went out
         self._gears, self._damping = np.array(rules.robot.gears), np.array(rules.robot.damping)
         self._clock = PeriodClock(rules.task.control_period)
-        self._began = self._moved = self._sent = -math.inf
+        self._began = self._moved = self._fast = self._sent = -math.inf
         self._blind: tuple[float, BlindStop] | None = None
         self._blind_spells = 0
         self._in_charge = False  # a robot that was never armed is not ours to move
@@ -59,7 +60,7 @@ class Gate:
         if self.mode is not Mode.ARMED:
             return None
         self.mode, self.reason = Mode.BRAKING, reason
-        self._began = self._moved = now
+        self._began = self._moved = self._fast = now
         self._blind, self._blind_spells = None, 0
         self._memory = self.brake.blank_memory() if self.brake else np.zeros(0)
         self._clock.restart()
@@ -90,20 +91,22 @@ class Gate:
             return self._damp(sample, now) if sample and self._blind is None else self.release(now)
         return None
 
-    def at_rest(self, state: Array) -> bool:
+    def at_rest(self, state: Array, leeway: float = 1.0) -> bool:
         base, joints = np.abs(state[VX : VZ + 1]).max(), np.abs(state[self.rules.robot.velocities]).max()
-        return bool(base <= self.safety.rest_speed and joints <= self.safety.rest_joint_speed)
+        return bool(base <= leeway * self.safety.rest_speed and joints <= leeway * self.safety.rest_joint_speed)
 
     def _brake(self, sample: Sample, now: float) -> Array | None:
         if not self.at_rest(sample.state):
             self._moved = now
+        if not self.at_rest(sample.state, SLOW):
+            self._fast = now
         if (
             now - self._moved >= REST_SECONDS
             or now - self._began >= BRAKE_SECONDS
             or self.rules.upright.broken(sample.state)
         ):
             self.mode = Mode.STOPPED
-        if self.mode is Mode.STOPPED or self.brake is None:
+        if self.mode is Mode.STOPPED or self.brake is None or now - self._fast >= SLOW_SECONDS:
             return self._damp(sample, now)
         if not self._clock.begins_period(sample.stamp):
             return None

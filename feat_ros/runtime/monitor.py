@@ -112,7 +112,7 @@ class Monitor:
         state = gate.sample.state
         if problem := self.checks.hard_limits.complaint(state) if self.simulated else self.checks.pose_problem(state):
             return problem
-        if not self.simulated and not gate.at_rest(state / ARMING_SPEED):
+        if not self.simulated and not gate.at_rest(state, ARMING_SPEED):
             return "the robot is moving; let it come to rest"
         if not answering and self._commands_silent(now):
             return "no commands are arriving on policy/command; is the controller running?"
