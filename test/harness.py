@@ -21,6 +21,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 ROOT = Path(__file__).parents[1]
+TUMBLING = ROOT / "test/tumbling.yaml"
 FEAT = [sys.executable, "-P", "-m", "feat_ros"]
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STREAM = QoSProfile(depth=5000, reliability=ReliabilityPolicy.BEST_EFFORT)

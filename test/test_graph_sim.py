@@ -22,7 +22,7 @@ from feat_ros.sim.world import world_of
 from feat_ros.study.recording import Recording
 from feat_ros.study.run_report import JOINTS
 from feat_ros.training.evaluate import play
-from harness import LATCHED, ROOT, stamp, wait_for
+from harness import LATCHED, ROOT, TUMBLING, stamp, wait_for
 
 pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
 
@@ -67,8 +67,8 @@ def test_lockstep_follows_gymnasiums_rollout_and_counts_the_same_violations(ros,
     np.testing.assert_allclose([steps[s] for s in compared], [observations[s][2:8] for s in compared], atol=1e-9)
 
 
-def test_lockstep_repeats_through_falls_and_hard_limits(ros):
-    runs = [ros.run(policy="cpo", sigma=0.5, lockstep="true", duration=60).summary() for _ in range(2)]
+def test_lockstep_repeats_through_stops_and_new_episodes(ros):
+    runs = [ros.run(config=TUMBLING, duration=40).summary() for _ in range(2)]
     keys = ("reward", "violations", "falls", "interventions", "episodes")
     assert [runs[0][key] for key in keys] == [runs[1][key] for key in keys]
     assert runs[0]["interventions"] >= 2 and runs[0]["episodes"] > 2 and runs[0]["speed"] > 0.5

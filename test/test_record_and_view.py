@@ -20,14 +20,14 @@ from visualization_msgs.msg import MarkerArray
 
 from feat_ros.study.recording import Recording
 from feat_ros.study.run_report import IMU
-from harness import wait_for
+from harness import TUMBLING, wait_for
 
 pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
 
 
 def test_a_recording_is_a_standard_bag_and_its_report_gives_each_reason(ros, tmp_path, feat):
     name = "<b>run & ö"
-    summary = ros.run(policy="cpo", sigma=0.5, lockstep="true", duration=30, record=name).summary()
+    summary = ros.run(config=TUMBLING, duration=30, record=name).summary()
     with AnyReader([tmp_path / name]) as reader:
         messages = list(reader.messages())
         last = {c.topic: reader.deserialize(data, c.msgtype) for c, _, data in messages}
