@@ -73,7 +73,7 @@ def test_an_install_from_a_git_url_runs_the_main_job_on_kilted(ros, source):
     ):
         call("git", *words, cwd=source)
     venv = Environment(ros)
-    venv.install(f"feat_ros[sim,kilted] @ git+{source.as_uri()}")
+    venv.install(f"feat_ros[sim,kilted] @ git+file://localhost{source}")
     shutil.rmtree(source)
     assert venv.feat("run", "duration:=10", "lockstep:=true").summary()["speed"] > 4
 
