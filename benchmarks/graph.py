@@ -82,7 +82,7 @@ def latency(folder: Path, seconds: float = 20) -> Iterator[Row]:
     yield "Sensor to torque, p99", "< 5 ms", f"{tail:.2f} ms"
 
 
-def loaded(folder: Path, seconds: float = 300) -> Iterator[Row]:
+def loaded(folder: Path, seconds: float) -> Iterator[Row]:
     with Domain(folder) as ros:
         states, pinger = ros.states(), Pinger(ros, echo=False)
         graph = ros.run(seconds + 200, robot="hardware", sigma=0.1, train="sim", steps="1e10", out="transfer")

@@ -13,11 +13,12 @@ def main() -> None:
         "throughput": lambda: training.throughput(folder, {"OmniSafe": (20, given.omnisafe), "FSRL": (6, given.fsrl)}),
         "latency": lambda: graph.latency(folder),
         "start": lambda: graph.lockstep_and_start(folder),
-        "loaded": lambda: graph.loaded(folder),
+        "loaded": lambda: graph.loaded(folder, given.loaded_seconds),
         "learning": lambda: training.learning(folder, given.workers),
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--workers", type=int, default=2, help="seeds that the learning part trains at a time")
+    parser.add_argument("--loaded-seconds", type=float, default=300, help="length of the loaded part")
     for peer in ("omnisafe", "fsrl"):
         parser.add_argument(f"--{peer}", metavar="COMMAND", help="times this peer's CPO, and prints steps_per_s=N")
     given = parser.parse_args()

@@ -1,5 +1,5 @@
 # The protocol of Haritz and Liebig (2023), with our two robust methods beside theirs.
-# 410 million steps: about an hour and a half on two cores. Settings were chosen on seeds from 100 up.
+# 410 million steps: under two hours on two cores. Settings were chosen on seeds from 100 up.
 title: FEAT on HalfCheetah, at the paper's scale
 methods: [cpo, feat, cpo_plus, feat_plus]
 conditions:
