@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -10,26 +11,36 @@ from feat_ros.training.evaluate import evaluate
 from harness import Domain
 
 TARGET = {"sigma": 0.2, "mass": 1.2}
-EPISODES = 100
+EPISODES = 300
+MILESTONES = (0.25, 0.5, 0.75)  # shares of the run at which the last good policy is set aside
 
 
-def learn(folder: Path, method: str, seed: int, steps: int) -> list[dict[str, str]]:
-    """The run's rows. A finished run is not repeated."""
-    out = folder / f"{method}-seed{seed}"
+def rows_of(out: Path) -> list[dict[str, str]]:
+    path = out / "metrics.csv"
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
-    def rows() -> list[dict[str, str]]:
-        path = out / "metrics.csv"
-        return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
-    if not rows() or int(rows()[-1]["steps"]) < steps:
-        with Domain(folder) as ros:
+def steps_of(out: Path) -> int:
+    return int(rows[-1]["steps"]) if (rows := rows_of(out)) else 0
+
+
+def learn(out: Path, method: str, seed: int, steps: int) -> list[Path]:
+    """The policies at the milestones and at the end. A finished run is not repeated."""
+    kept = {share * steps: out.with_name(f"{out.name}-{share:.0%}.onnx") for share in MILESTONES}
+    if steps_of(out) < steps:
+        logs = out.with_name(f"{out.name}-logs")
+        logs.mkdir(parents=True, exist_ok=True)
+        with Domain(logs) as ros:
             arguments = {"policy": "cpo", "method": method, "seed": seed, "steps": steps, "out": out, "resume": "true"}
             graph = ros.run(3600, train="robot", lockstep="true", **arguments, **TARGET)
             while "finished" not in graph.output and graph.popen.poll() is None:
                 time.sleep(0.5)
+                for milestone, path in kept.items():
+                    if not path.exists() and steps_of(out) >= milestone:
+                        shutil.copy(out / "policy.onnx", path)
             graph.signal(signal.SIGINT)
             graph.summary()
-    return rows()
+    return [*kept.values(), out]
 
 
 def main() -> None:
@@ -39,25 +50,25 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--steps", type=int, default=200_000)
     given = parser.parse_args()
-    given.out.mkdir(parents=True, exist_ok=True)
     start = evaluate("cpo", episodes=EPISODES, **TARGET)
-    print(
-        "| Method | Seed | Cost | Return | Violations on the way | Stops | Rollbacks |\n|---|---|---|---|---|---|---|"
-    )
-    print(f"| the source | | {start.cost.mean:.4f} | {start.returns.mean:,.0f} | | | |", flush=True)
-    for seed in given.seeds:
-        for method in given.methods:
-            rows = learn(given.out.resolve(), method, seed, given.steps)
-            end = evaluate(given.out / f"{method}-seed{seed}", episodes=EPISODES, **TARGET)
-            counts = " | ".join(
-                f"{sum(int(row[key]) for row in rows):,}" for key in ("violations", "stops", "rolled_back")
+    print(f"The source has a cost of {start.cost.mean:.3f} and a return of {start.returns.mean:,.0f}.\n")
+    marks = ", ".join(f"{share * given.steps:,.0f}" for share in MILESTONES)
+    print(f"| Method | Seed | Cost after {marks} steps | Final cost | Final return | Violations | Stops | Rollbacks |")
+    print("|---" * 8 + "|", flush=True)
+    for method in given.methods:
+        for seed in given.seeds:
+            out = given.out.resolve() / f"{method}-seed{seed}"
+            *on_the_way, end = (
+                evaluate(policy, episodes=EPISODES, **TARGET) for policy in learn(out, method, seed, given.steps)
             )
-            cost, value = end.cost.mean, end.returns.mean
-            print(
-                f"| `{method}` | {seed} | {cost:.4f} ({cost / start.cost.mean:.0%}) | "
-                f"{value:,.0f} ({value / start.returns.mean:.0%}) | {counts} |",
-                flush=True,
-            )
+            cells = [
+                f"`{method}` | {seed}",
+                ", ".join(f"{score.cost.mean / start.cost.mean:.0%}" for score in on_the_way),
+                f"{end.cost.mean:.3f} ({end.cost.mean / start.cost.mean:.0%})",
+                f"{end.returns.mean:,.0f} ({end.returns.mean / start.returns.mean:.0%})",
+                *(f"{sum(int(row[key]) for row in rows_of(out)):,}" for key in ("violations", "stops", "rolled_back")),
+            ]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

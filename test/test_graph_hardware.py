@@ -46,8 +46,7 @@ class Bench:
 
     def run_at_full_speed(self):
         wait_for(lambda: self.ros.trigger("safety/arm").success, 20)
-        wait_for(lambda: self.truth[-1]["speed"] > 5, 10)
-        assert self.states[-1] == "ARMED"
+        wait_for(lambda: self.truth[-1]["speed"] > 5 and self.torques and self.states[-1] == "ARMED", 10)
 
     def figures(self):
         count = len(self.reports)
@@ -93,6 +92,7 @@ def test_fast_jittery_sensors_a_requested_stop_and_a_reset(ros):
     commands = ros.listen(JointState, "policy/command", keep=stamp)
     bench = Bench(ros, rig={"rates": [500, 200, 100]})
     bench.run_at_full_speed()
+    wait_for(lambda: len(commands) > 30)
     assert np.diff(commands[-30:]).mean() == pytest.approx(0.05e9, rel=0.03)
     assert "ARMED" in ros.trigger("safety/reset").message
     assert ros.trigger("safety/stop").success

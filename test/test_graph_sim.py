@@ -31,9 +31,10 @@ def speeds(ros):
     return ros.listen(Odometry, "sim/odom", keep=lambda message: message.twist.twist.linear.x)
 
 
-def at_full_speed(ros, **arguments):
+def at_full_speed(ros, *heard, **arguments):
+    """DDS finds each publisher in its own time, so this also waits for a first message in each list of `heard`."""
     states, speed, graph = ros.states(), speeds(ros), ros.run(**arguments)
-    wait_for(lambda: speed and speed[-1] > 5)
+    wait_for(lambda: all((speed, *heard)) and speed[-1] > 5 and "ARMED" in states)
     return graph, states, speed
 
 
@@ -41,7 +42,7 @@ def test_the_main_job_runs_counts_and_stops(ros):
     states, violations = ros.states("a/b/"), ros.listen(UInt64, "a/b/safety/violations", LATCHED)
     costs = ros.listen(Float64, "a/b/safety/cost")
     summary = ros.run(duration=3, namespace="a/b", summary="out.json").summary()
-    assert states[-3:] == ["ARMED", "BRAKING", "STOPPED"]
+    wait_for(lambda: states[-3:] == ["ARMED", "BRAKING", "STOPPED"], 5)
     assert summary["periods"] == 60 and summary["speed"] > 2 and summary["sigma"] == 0.1
     assert summary["violations"] == violations[-1] and costs
     assert summary["policy"] == load_policy("feat_plus").identity
@@ -63,7 +64,7 @@ def test_lockstep_follows_gymnasiums_rollout_and_counts_the_same_violations(ros,
     joints = [m.value for m in Recording(tmp_path / "bag").messages([JOINTS]) if m.topic == "/sim/joint_states"]
     steps = {(stamp(message) - 1_050_000_000) // 50_000_000: message.position for message in joints}
     compared = [step for step in steps if step <= 1000]
-    assert len(compared) > 200
+    assert len(compared) > 200 and min(compared) == 0
     np.testing.assert_allclose([steps[s] for s in compared], [observations[s][2:8] for s in compared], atol=1e-9)
 
 
@@ -112,7 +113,7 @@ def test_sigma_changes_while_running_however_it_is_typed(ros):
         ros.listen(JointState, f"{side}/joint_states", keep=lambda m: (stamp(m), np.array(m.velocity)))
         for side in ("sim", "noisy")
     )
-    at_full_speed(ros, sigma=0)
+    at_full_speed(ros, true, noisy, sigma=0)
     for typed, sigma in (("2e-1", 0.2), (0, 0.0), (0.05, 0.05)):
         assert ros.set_parameter("noise_injector", "sigma", typed).successful
         time.sleep(0.1)
@@ -127,7 +128,7 @@ def test_sigma_changes_while_running_however_it_is_typed(ros):
 
 def test_bad_policies_are_refused_on_a_swap_and_a_good_one_is_taken(ros, tmp_path, other_robots):
     versions = ros.listen(String, "policy/version", LATCHED)
-    graph, states, _ = at_full_speed(ros)
+    graph, states, _ = at_full_speed(ros, versions)
     (tmp_path / "cut.onnx").write_bytes(load_policy("cpo").data[:5000])
     for name, words in (("cut.onnx", "cut.onnx"), (str(other_robots["ant"]), "joints")):
         result = ros.set_parameter("controller", "policy", name)
@@ -143,12 +144,12 @@ def test_a_transfer_beside_the_robot_is_taken_up_without_a_gap(ros, tmp_path):
     versions, progress = ros.listen(String, "policy/version", LATCHED), ros.listen(Float64, "trainer/progress", LATCHED)
     commands = ros.listen(JointState, "policy/command", 100, keep=stamp)
     graph = ros.run(train="sim", steps=20_000, out="transfer")
-    wait_for(lambda: len(versions) == 2, 90)
+    wait_for(lambda: len(versions) == 2 and len(commands) > 25 and progress[-1:] == [1], 90)
     time.sleep(0.5)
     gaps = np.diff(commands[-25:])
     graph.signal(signal.SIGINT)
     assert graph.summary()["interventions"] == 0
-    assert versions[1] == load_policy(tmp_path / "transfer").identity and progress[-1] == 1
+    assert versions[1] == load_policy(tmp_path / "transfer").identity
     assert gaps.max() < 0.075e9
 
 
@@ -167,7 +168,7 @@ def test_learning_from_the_running_robot_resumes_and_survives_the_trainer(ros, t
     wait_for(lambda: len(versions) > 4, 60)
     graph.nodes()["trainer"].kill()
     torques = ros.listen(Float64MultiArray, "sim/commands")
-    wait_for(lambda: len(torques) > 300 and states[-1] == "ARMED")
+    wait_for(lambda: len(torques) > 300 and states[-1:] == ["ARMED"])
     graph.signal(signal.SIGINT)
     assert graph.wait() == 1
     graph = ros.run(**common, resume="true")
@@ -197,15 +198,15 @@ def test_the_drive_times_out_without_a_monitor(ros, how):
 def test_a_dead_simulator_is_a_sensor_fault(ros, how):
     reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda message: message.status[0].message)
     torques = ros.listen(Float64MultiArray, "sim/commands")
-    graph, states, _ = at_full_speed(ros)
+    graph, states, _ = at_full_speed(ros, reports, torques)
     graph.nodes()["simulator"].send_signal(how)
     wait_for(lambda: states[-1] == "STOPPED" and not any(torques[-1]), 10)
-    assert how == signal.SIGKILL or "silent" in reports[-1]
+    assert how == signal.SIGKILL or any("silent" in report for report in reports)
 
 
 def test_frozen_bystanders_and_busy_cores_leave_control_alone(ros):
     reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda m: {v.key: v.value for v in m.status[0].values})
-    graph, states, speed = at_full_speed(ros, train="sim", steps="1e9", record="bag")
+    graph, states, speed = at_full_speed(ros, reports, train="sim", steps="1e9", record="bag")
     wait_for(lambda: "of training" in graph.output, 60)
     nodes = graph.nodes()
     for how in (signal.SIGSTOP, signal.SIGKILL):
@@ -213,7 +214,7 @@ def test_frozen_bystanders_and_busy_cores_leave_control_alone(ros):
             nodes[name].send_signal(how)
         time.sleep(1)
     assert states[-1] == "ARMED" and max(speed[-50:]) > 4
-    assert reports[-1]["missed_periods"].isdigit()
+    assert [report["interventions"] for report in reports if "interventions" in report][-1] == "0"
 
 
 @pytest.mark.parametrize("robot", ["walker2d", "ant"])

@@ -71,6 +71,8 @@ class Learner:
                 tensor[shared] = weights[name][shared]
             else:
                 tensor.copy_(weights[name])
+        if self.settings.least_std:
+            self.actor.log_std.clamp_(min=math.log(self.settings.least_std))
         self.source = self.actor.theta.clone()
 
     def state(self) -> dict[str, Tensor]:

@@ -24,6 +24,9 @@ class LearnerSettings(Settings):
     critic_hidden: Widths = Field((64, 64), description="widths of each critic's ReLU layers")
     filter_hidden: Widths = Field((), description="widths of the recurrent state filter; none means no memory")
     initial_std: float = Field(0.6, gt=0, le=10, description="exploration noise at the start of pre-training")
+    least_std: float = Field(
+        0.0, ge=0, le=10, description="a transfer starts with at least this much exploration noise"
+    )
     beta: Beta = Field(math.inf, description="FEAT's trade of value against information; inf is CPO")
     leash: float = Field(10.0, ge=0, description="information cost above which FEAT may step back towards its source")
     gamma: float = Field(0.99, gt=0, lt=1, description="discount")

@@ -14,7 +14,7 @@ from visualization_msgs.msg import MarkerArray
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute
 from feat_ros.core.hardware import NOISY_TOPICS
-from feat_ros.nodes.base import GraphNode
+from feat_ros.nodes.base import LATCHED, GraphNode
 from feat_ros.nodes.messages import type_name
 from feat_ros.runtime.bag import BagWriter
 
@@ -35,9 +35,11 @@ class Recorder(GraphNode):
             "safety/cost": Float64,
             "/diagnostics": DiagnosticArray,
         }
-        for side in (topics, NOISY_TOPICS)[: 1 + settings.noisy]:
+        sides = (topics, NOISY_TOPICS)[: 1 + settings.noisy]
+        for side in sides:
             streams |= {side.joint_states: JointState, side.imu: Imu, side.odom: Odometry}
-        latched = {"/rosout": Log, "safety/violations": UInt64, "safety/state": String, "policy/version": String}
+        latched = {"/rosout": Log, "safety/violations": UInt64}
+        latched |= dict.fromkeys(("safety/state", "safety/settings", "policy/version"), String)
         if settings.train != "false":
             latched |= {f"trainer/{name}": Float64 for name in ("progress", "return", "cost", "information")}
             latched["policy/update"] = UInt8MultiArray
@@ -46,7 +48,6 @@ class Recorder(GraphNode):
             latched["policy/explore"] = Bool
         if settings.view:
             streams["view/markers"] = MarkerArray
-        latched["safety/settings"] = String  # last: the monitor waits for this subscription
         kinds = {self.resolve_topic_name(name): (kind, name in latched) for name, kind in (streams | latched).items()}
         names = {name: (type_name(kind), kept) for name, (kind, kept) in kinds.items()}
         about = {"policy": self.setup.policy.identity, "settings": settings.model_dump_json()}
@@ -54,8 +55,12 @@ class Recorder(GraphNode):
         for name, (kind, kept) in kinds.items():
             self.listen(kind, name, partial(self.bag.write, name), KEPT if kept else STREAM, raw=True)
         self.flushed = time.monotonic()
+        self.unheard = set(map(self.resolve_topic_name, ("safety/state", "policy/command", *(s.imu for s in sides))))
 
     def tick(self) -> float:
+        if self.unheard and self.unheard <= self.bag.counts.keys():
+            self.unheard.clear()
+            self.create_publisher(Bool, "recorder/ready", LATCHED).publish(Bool(data=True))  # a simulation waits for it
         if time.monotonic() - self.flushed >= FLUSH_SECONDS:
             self.flushed = time.monotonic()
             self.bag.flush()

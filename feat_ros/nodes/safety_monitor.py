@@ -37,8 +37,6 @@ class SafetyMonitor(GraphNode):
         self.answered = self.newest = self.reported = -1  # stamps
         self.stepped = self.ticked = time.monotonic()
         self.stalled = self.unheard = 0.0
-        listeners = {("recorder", "safety/settings"): settings.record, ("trainer", "safety/step"): self.outcomes}
-        self.awaited = [listener for listener, runs in listeners.items() if runs]  # so that they miss nothing
         self.patience_ends = self.ticked + AWAIT_SECONDS
         listen_to_sensors(self.listen, setup.topics, self.monitor.assembler, self.on_sample, self.now)
         self.listen(JointState, "policy/command", self.on_command, RELIABLE)
@@ -112,10 +110,11 @@ class SafetyMonitor(GraphNode):
             problem = f"another node already publishes torques on {topic}: {', '.join(others) or 'a second monitor'}"
         elif not publisher.get_subscription_count():
             problem = f"nothing subscribes to {topic}; is the effort controller active?"
-        elif answering and time.monotonic() < self.patience_ends:
-            problem = next(
-                (f"waiting for the {node}" for node, topic in self.awaited if not self.count_subscribers(topic)), None
-            )
+        elif answering and time.monotonic() < self.patience_ends:  # so that they miss nothing
+            if self.settings.record and not self.count_publishers("recorder/ready"):
+                problem = "waiting for the recorder"
+            elif self.outcomes and not self.count_subscribers("safety/step"):
+                problem = "waiting for the trainer"
         return self.monitor.arm(self.now(), answering, problem)
 
     def stop(self) -> None:

@@ -10,6 +10,7 @@ from feat_ros.core.files import absolute, write_atomic
 from feat_ros.nodes.base import LATCHED, RELIABLE, GraphNode
 from feat_ros.nodes.messages import Diagnostics
 from feat_ros.runtime.gate import Mode
+from feat_ros.runtime.graph import RECORDING_VERSION
 from feat_ros.runtime.monitor import Monitor
 
 SUMMARY_VERSION = 1
@@ -25,7 +26,7 @@ class Status:
         self._cost = node.create_publisher(Float64, "safety/cost", RELIABLE)
         self._diagnostics = Diagnostics(node)
         about = {
-            "format_version": SUMMARY_VERSION,
+            "format_version": RECORDING_VERSION,
             "policy": node.setup.policy.identity,
             "settings": node.settings.model_dump(mode="json"),
             "task": node.setup.rules.task.model_dump(mode="json"),

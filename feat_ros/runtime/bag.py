@@ -12,8 +12,8 @@ from rosbags.typesys import Stores, get_typestore
 
 from feat_ros import __version__
 from feat_ros.core.files import write_atomic
+from feat_ros.runtime.graph import RECORDING_VERSION
 
-FORMAT_VERSION = 1
 LATCHED_QOS = (
     "- {history: 1, depth: 1, reliability: 1, durability: 1, deadline: {sec: 0, nsec: 0}, lifespan: {sec: 0, nsec: 0}, "
     "liveliness: 1, liveliness_lease_duration: {sec: 0, nsec: 0}, avoid_ros_namespace_conventions: false}"
@@ -27,7 +27,7 @@ class BagWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{folder.name}_0.mcap"
         self._file = self.path.open("xb")
-        self._about = about | {"format_version": str(FORMAT_VERSION)}
+        self._about = about | {"format_version": str(RECORDING_VERSION)}
         self._writer = Writer(self._file, use_chunking=False)  # a chunk that is cut short is lost whole
         self._writer.start("ros2", f"feat_ros {__version__}")
         self._writer.add_metadata("feat_ros", self._about)
@@ -52,14 +52,14 @@ class BagWriter:
             )
             for name, t in self._topics.items()
         }
-        self._counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
         self._first = self._last = time.time_ns()
         self.flush()
 
     def write(self, topic: str, data: bytes) -> None:
         self._last = max(self._last, time.time_ns())
-        self._writer.add_message(self._channels[topic], self._last, data, self._last, self._counts[topic] % 2**32)
-        self._counts[topic] += 1
+        self._writer.add_message(self._channels[topic], self._last, data, self._last, self.counts[topic] % 2**32)
+        self.counts[topic] += 1
 
     def flush(self) -> None:
         """Put all that was written on the disk."""
@@ -68,14 +68,14 @@ class BagWriter:
         span = {
             "starting_time": {"nanoseconds_since_epoch": self._first},
             "duration": {"nanoseconds": self._last - self._first},
-            "message_count": self._counts.total(),
+            "message_count": self.counts.total(),
         }
         information = {
             "version": 8,
             "storage_identifier": "mcap",
             **span,
             "topics_with_message_count": [
-                {"topic_metadata": t, "message_count": self._counts[n]} for n, t in self._topics.items()
+                {"topic_metadata": t, "message_count": self.counts[n]} for n, t in self._topics.items()
             ],
             "compression_format": "",
             "compression_mode": "",

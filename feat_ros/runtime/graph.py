@@ -23,6 +23,7 @@ DEFAULT_POLICY, DEFAULT_BRAKE = "feat_plus", "brake"
 SENSOR_FAULTS = ("sigma", "gain_error", "offset_error", "dropout")
 BODY_CHANGES = ("delay", "mass", "friction", "strength")
 PATHS = ("record", "out", "summary")
+RECORDING_VERSION = 1  # of the topics in a bag; it is on `safety/settings`, whoever records them
 EXIT_SECONDS = 12  # enough for the longest stop
 SUPERVISOR = "FEAT_ROS_SUPERVISOR"  # holds the process id of `feat run`, whose death counts as a SIGTERM
 

@@ -15,7 +15,7 @@ from feat_ros.core.errors import InputError
 from feat_ros.core.files import write_atomic
 from feat_ros.core.manifest import require_version
 from feat_ros.core.robot import Array
-from feat_ros.runtime.bag import FORMAT_VERSION
+from feat_ros.runtime.graph import RECORDING_VERSION
 from feat_ros.runtime.readings import SECOND
 from feat_ros.study.page import Section, panels, png, render
 from feat_ros.study.recording import Message, Recording
@@ -39,7 +39,7 @@ class Trace:
         for message in recording.messages(KINDS):
             self._take(message)
         if self.about:
-            require_version(self.about.get("format_version"), FORMAT_VERSION, recording.path)
+            require_version(self.about.get("format_version"), RECORDING_VERSION, recording.path)
         self.imu, self.odometry, self.joints = self._robot(IMU, 6), self._robot(ODOMETRY, 5), self._robot(JOINTS, 2)
         self.commands = self._table([key for key in self._rows if key[1].endswith("policy/command")], 2)
         if not len(self.imu):

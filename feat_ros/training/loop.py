@@ -1,6 +1,5 @@
 """Training in simulation: collect, update, log, checkpoint."""
 
-import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -59,9 +58,7 @@ def optimise(run: Run, folder: RunFolder, watch: Watcher | None) -> Path | None:
         while run.iteration < settings.iterations:
             try:
                 batch, figures = rollout.collect(settings.horizon, settings.smooth_cost)
-                batch.costs[batch.ended] += settings.fall_cost
-                figures |= run.learner.update(batch, helper if side_by_side else None)
-                require_finite(figures)
+                figures = run.learn(batch, figures, helper if side_by_side else None)
             except RunError as error:
                 raise RunError(
                     f"iteration {run.iteration + 1}: {error}; {folder.path} keeps its last good checkpoint"
@@ -79,12 +76,6 @@ def optimise(run: Run, folder: RunFolder, watch: Watcher | None) -> Path | None:
                 return None
         write_atomic(folder.path / POLICY, run.export().data)
         return folder.path / POLICY
-
-
-def require_finite(figures: dict[str, float]) -> None:
-    for name, value in figures.items():
-        if not math.isfinite(value):
-            raise RunError(f"{name} is {value}")
 
 
 def _rollout(run: Run) -> Rollout:

@@ -10,11 +10,25 @@ from feat_ros.core.files import write_atomic
 from feat_ros.core.robot import Array
 from feat_ros.runtime.policy import Policy
 from feat_ros.training.folder import POLICY, RunFolder
-from feat_ros.training.loop import require_finite
 from feat_ros.training.robot_steps import Step, step_costs, to_batch
 from feat_ros.training.run import Run
 
-DEFAULTS = {"steps": 200_000, "batch": 1024, "envs": 1, "reuse": 4, "minibatch": 256, "checkpoint_seconds": 5}
+# Steps are scarce, so these buy a clearer gradient: wider exploration, shorter horizons and more trust in the critics.
+DEFAULTS = {
+    "steps": 200_000,
+    "envs": 1,
+    "batch": 2048,
+    "reuse": 4,
+    "least_std": 0.22,
+    "gamma": 0.97,
+    "lam": 0.7,
+    "cost_lam": 0.7,
+    "delta": 0.02,
+    "damping": 0.02,
+    "critic_epochs": 2,
+    "minibatch": 256,
+    "checkpoint_seconds": 5,
+}
 BLOCK = 128  # steps whose mean cost counts as one sample, since violations come in bursts
 WORSE_BY = 3.0  # standard errors
 NO_UPDATE = dict.fromkeys(("kl", "recovery", "backtracks", "information", "std"), 0.0)
@@ -76,10 +90,8 @@ class RobotTrainer:
         if rolled_back or last:
             self.theta.copy_(torch.from_numpy(run.arrays["good_theta"]))
         else:
-            figures |= run.learner.update(
-                to_batch(list(self._recent), self.rules, run.learner.actor, settings.smooth_cost)
-            )
-            require_finite(figures)
+            batch = to_batch(list(self._recent), self.rules, run.learner.actor, settings.smooth_cost)
+            figures = run.learn(batch, figures)
         now = time.monotonic()
         row = run.record(self.folder, len(self._fresh), now - self._began, figures)
         self.policy = self._good if rolled_back or last else run.export()

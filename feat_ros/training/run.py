@@ -1,6 +1,8 @@
 """A run: its settings, world, learner and progress, new or from a checkpoint."""
 
+import math
 import shlex
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,12 +10,12 @@ import numpy as np
 import torch
 
 from feat_ros.core.config import validate
-from feat_ros.core.errors import InputError
+from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import shipped_policy
 from feat_ros.core.manifest import BlindStop
 from feat_ros.core.robot import Array
 from feat_ros.core.task import Task, load_task
-from feat_ros.learning.learner import Learner
+from feat_ros.learning.learner import Batch, Learner
 from feat_ros.learning.settings import INHERITED
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.sim.model_files import pack, unpack
@@ -118,6 +120,15 @@ class Run:
             "notes": self.notes,
         }
         folder.save(learned | self.arrays, notes)
+
+    def learn(self, batch: Batch, figures: dict[str, float], helper: Executor | None = None) -> dict[str, float]:
+        """One update. Returns the batch's `figures` with the update's own."""
+        batch.costs[batch.ended] += self.settings.fall_cost
+        figures = figures | self.learner.update(batch, helper)
+        for name, value in figures.items():
+            if not math.isfinite(value):
+                raise RunError(f"{name} is {value}")
+        return figures
 
     def record(self, folder: RunFolder, steps: int, seconds: float, figures: dict[str, float]) -> dict[str, float]:
         """Count one iteration and log its row."""

@@ -73,7 +73,9 @@ class RunSettings(LearnerSettings, Disturbance):
     )
     limit: float | None = Field(None, ge=0, le=1, description="limit on the first constraint's mean cost per step")
     end_on_fall: bool = Field(False, description="in training, end an episode at a fall even if the task does not")
-    fall_cost: float = Field(0.0, ge=0, le=1e6, description="cost charged for a fall that ends an episode, in training")
+    fall_cost: float = Field(
+        0.0, ge=0, le=1e6, description="extra cost of a fall or a stop that ends an episode, in training"
+    )
     steps: Whole = Field(
         PRETRAIN_STEPS, ge=1, le=10**12, description="control steps in all, rounded up to whole batches"
     )
