@@ -12,7 +12,10 @@ from feat_ros.sim.world import world_of
 
 
 class Loop:
-    """`faults[i]` may be "controller", "sensors" or "frozen". `noisy_brake` gives the brake noisy input too."""
+    """`faults[i]` may be "controller", "sensors" or "frozen". `noisy_brake` gives the brake noisy input too.
+
+    `stuck` maps columns of the state to the values that the sensors give for them.
+    """
 
     def __init__(
         self, count: int, seed: int, sensor_every: int = 1, noisy_brake: bool = False, **arguments: object
@@ -28,6 +31,7 @@ class Loop:
         self.controls = [Control(setup.policy, seed) for _ in range(count)]
         self.noises = [Noise(setup.rules, setup.settings, int(s)) for s in rng.integers(2**31, size=count)]
         self.noisy_brake = noisy_brake
+        self.stuck: dict[int, float] = {}
         self.faults, self.fell = [""] * count, np.zeros(count, bool)
         self.torque = np.zeros((count, len(setup.rules.robot.joints)))
         self._read = self.physics.state.copy()
@@ -50,6 +54,7 @@ class Loop:
         if self.faults[index] != "frozen":
             self._read[index] = self.physics.state[index]
         state = self._read[index]
+        state[list(self.stuck)] = list(self.stuck.values())
         imu, odom = to_readings(state, robot)
         monitor.assembler.imu(stamp, imu, now)
         monitor.assembler.odom(stamp, odom, now)

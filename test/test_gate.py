@@ -87,6 +87,25 @@ def test_a_fault_is_noticed_within_two_control_periods(fault, reason, phase):
     assert loop.monitors[0].gate.mode is Mode.BRAKING and reason in loop.monitors[0].gate.reason
 
 
+@pytest.mark.parametrize(("velocity", "seconds"), [(4.0, 0.12), (0.0, 0.33)])
+def test_one_stuck_encoder_is_named_and_the_stop_ends_at_rest(velocity, seconds):
+    (monitor,) = (loop := running()).monitors
+    columns = loop.rules.robot.columns
+    loop.stuck = {columns("fshin.position")[0]: 0.1, columns("fshin.velocity")[0]: velocity}
+    loop.run(seconds)
+    assert monitor.gate.mode is Mode.BRAKING and "frozen: 'fshin'" in monitor.gate.reason
+    loop.run(5)
+    assert monitor.gate.mode is Mode.STOPPED and np.abs(loop.torque).max() < 1 and not loop.fell.any()
+
+
+def test_encoders_that_repeat_on_a_standing_robot_are_no_fault():
+    (monitor,) = (loop := Loop(1, seed=0, robot="hardware")).monitors
+    robot, loop.faults[0] = loop.rules.robot, "controller"
+    loop.stuck = dict.fromkeys(robot.columns("joints.position") + robot.columns("joints.velocity"), 0.0)
+    loop.run(2)
+    assert monitor.arm(loop.now, answering=True) is None
+
+
 def test_stops_from_full_speed_end_upright_at_rest_and_count_as_interventions():
     loop = running(10)
     loop.faults[:] = ["controller"] * 10

@@ -47,6 +47,8 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
                 logged = time.monotonic()
                 print(f"{text}  {bar.tasks[0].time_remaining or 0:.0f} s left", flush=True)
 
+        if settings.get("task") == "brake" and not arguments.resume:
+            print("Searching for the safest stop without sensors first; this takes some minutes.", flush=True)
         try:
             path = train(arguments.out, arguments.resume, watch, arguments.config or "settings", **settings)
         except KeyboardInterrupt:

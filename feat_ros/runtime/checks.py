@@ -11,6 +11,7 @@ from feat_ros.core.task import Bound
 from feat_ros.runtime.readings import Feed
 
 STILL_SECONDS = 1.0  # of identical readings that show no motion, while a policy drives
+STUCK_SECONDS = 0.3  # of one joint's identical readings that show no motion, while the robot runs
 MOVING = 0.3  # m/s or rad/s, in the reading itself
 RUNNING = 1.0  # m/s by odometry, at which no reading can stand still
 
@@ -37,15 +38,31 @@ class Checks:
         for feed in feeds:
             if feed.problem:
                 return f"{feed.name}: {feed.problem}"
-            timeout = self.timeout(feed.interval)
-            if now - feed.heard > timeout:
+            if now - feed.heard > self.timeout(feed.interval):
                 return f"{feed.name}: silent, or its stamps stand still"
-            if now - feed.changed > timeout and feed.heard > feed.changed:
+        running = math.hypot(*feeds[-1].values[-3:]) > RUNNING
+        for feed in feeds:
+            changed = max(feed.changes)
+            if self._stands_still(feed, changed, now):
                 rates = feed.values[len(feed.values) // 2 :] if feed.name == "joints" else feed.values[-3:]
-                running = math.hypot(*feeds[-1].values[-3:]) > RUNNING
-                moving = (running or max(map(abs, rates)) > MOVING) and feed.heard - feed.changed > self.period
-                if moving or feed.heard - max(feed.changed, driven_since) > STILL_SECONDS:
+                if running or max(map(abs, rates)) > MOVING or feed.heard - max(changed, driven_since) > STILL_SECONDS:
                     return f"{feed.name}: frozen: new stamps carry the same values"
+        return self._stuck_encoder(feeds[0], now, running)
+
+    def _stands_still(self, feed: Feed, changed: float, now: float) -> bool:
+        return now - changed > self.timeout(feed.interval) and feed.heard - changed > self.period
+
+    def _stuck_encoder(self, feed: Feed, now: float, running: bool) -> str | None:
+        if now - min(feed.changes) <= self._least_timeout:
+            return None
+        joints = self.rules.robot.joints
+        for position, joint in enumerate(joints):
+            velocity = position + len(joints)
+            changed = max(feed.changes[position], feed.changes[velocity])
+            if self._stands_still(feed, changed, now) and (
+                abs(feed.values[velocity]) > MOVING or (running and feed.heard - changed > STUCK_SECONDS)
+            ):
+                return f"joints: frozen: '{joint}' reads the same while the others change"
         return None
 
     def over_budget(self, spent: Array) -> str | None:

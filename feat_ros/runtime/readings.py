@@ -43,7 +43,7 @@ class Feed:
     stamp: int = -1
     recent: dict[int, Values] = field(default_factory=dict)  # the last few sound readings, by stamp
     heard: float = -math.inf  # when the stamp last moved
-    changed: float = -math.inf  # when the values last did
+    changes: list[float] = field(default_factory=list)  # when each value last did
     interval: float = math.inf  # typical seconds between stamps
     streak: int = IN_STEP
     count: int = 0
@@ -57,9 +57,9 @@ class Feed:
             self.stamp = stamp
             self.heard, self.count = now, self.count + 1
         elif self.may_repeat:
-            self.heard = self.changed = now
-        if values != self.values:
-            self.changed = now
+            self.heard, self.changes = now, []
+        pairs = zip(values, self.values, self.changes, strict=False)
+        self.changes = [then if new == old else now for new, old, then in pairs] or [now] * len(values)
         self.values, self.problem = values, problem
         if not problem:
             self.recent[stamp] = values

@@ -53,7 +53,10 @@ def plan_blind_stop(world: World, starts: Array, seed: int) -> BlindStop:
         for time in np.arange(0, BLIND_TIMES[-1] + 0.5, physics.seconds):
             state = physics.step(np.repeat([plan.action(time) for plan in plans], TRIALS, axis=0))
             danger = np.maximum(danger, (1 - world.rules.upright.room(state) / widest).max(-1).clip(0, 1))
-        elite = postures[np.argsort((danger**4).reshape(POPULATION, TRIALS).mean(1))[:ELITE]]
+            if danger.min() == 1:
+                break  # every trial has fallen, as a robot that must balance does; then the least torque wins
+        ranks = np.lexsort((np.square(postures).sum((1, 2)), (danger**4).reshape(POPULATION, TRIALS).mean(1)))
+        elite = postures[ranks[:ELITE]]
         mean, spread = elite.mean(0), 0.5 * spread + 0.5 * elite.std(0)
     return _plan(mean.round(3))
 
