@@ -78,8 +78,11 @@ def test_a_policy_is_rolled_back_only_when_it_is_worse_beyond_noise(tmp_path):
 
         def trial(cost):
             tried = trainer.policy
+            control = Control(Policy(tried.data, "", unclipped=True), seed=0)
+            control.exploring = True
             for period in range(513):
-                taken = choice(period, tried.identity)._replace(action=rng.normal(size=6))
+                decision = control.answer(Sample(EPOCH + period * PERIOD, "", state(0, 0.01 * (period % 9))))
+                taken = Choice.unpack(Choice.pack(decision), 17, 6)
                 trainer.add(
                     Step(taken, state(0), state(1, 0.5 * (rng.random() < cost)), np.zeros(17), taken.stamp + PERIOD)
                 )
@@ -89,8 +92,20 @@ def test_a_policy_is_rolled_back_only_when_it_is_worse_beyond_noise(tmp_path):
 
         assert trial(0.10)[1:] == (0, 512)
         good, *outcome = trial(0.11)
-        assert outcome == [0, 512] and trainer.policy is not good
+        assert outcome == [0, 512] and trainer.policy.manifest.checks != good.manifest.checks
         assert trial(0.6)[1:] == (1, 256) and trainer.policy is good
+        assert trial(0.1)[:2] == (good, 0)
+        untried = trainer.theta.clone()
         trainer.save()
+        assert trainer.theta.equal(untried)
     assert load_policy(tmp_path).identity == good.identity
-    assert Run.load(tmp_path).learner.actor.theta.equal(Run.new({"source": str(tmp_path)}, "").learner.actor.theta)
+    stored = Run.load(tmp_path).learner.actor.theta
+    assert stored.equal(Run.new({"source": str(tmp_path)}, "").learner.actor.theta) and not stored.equal(untried)
+
+
+def test_a_transfer_widens_a_narrow_exploration_without_counting_it_as_information():
+    source = np.array(load_policy("cpo").manifest.exploration)
+    floor = float(np.median(source))
+    run = Run.new({"source": "cpo", "least_std": floor}, "")
+    assert run.export().manifest.exploration == pytest.approx(np.maximum(source, floor), rel=1e-5)
+    assert run.learner.source.equal(run.learner.actor.theta)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from feat_ros.cli.flags import add_flags, given
 from feat_ros.core.config import Settings, validate
+from feat_ros.core.errors import InputError
 from feat_ros.runtime.policy import load_policy
 from feat_ros.training.evaluate import Evaluation, EvaluationSettings, evaluate
 
@@ -45,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     judged = verdict.model_dump(exclude_none=True)
     common = ({"episodes": VERDICT_EPISODES} if judged else {}) | given(arguments, EvaluationSettings)
     levels = [validate(EvaluationSettings, common | {"sigma": sigma}, "") for sigma in arguments.sigma or [0]]
+    if arguments.beside and not arguments.video:
+        raise InputError("--beside shows a second policy in a video; add --video FILE")
     policy = load_policy(arguments.policy)
     if arguments.video:
         from feat_ros.training.video import render

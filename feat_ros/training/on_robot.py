@@ -4,7 +4,6 @@ import time
 from collections import deque
 
 import numpy as np
-import torch
 
 from feat_ros.core.files import write_atomic
 from feat_ros.core.robot import Array
@@ -48,11 +47,9 @@ class RobotTrainer:
     def __init__(self, run: Run, folder: RunFolder) -> None:
         self.run, self.folder, self.rules = run, folder, run.world.rules
         self.theta = run.learner.actor.theta
-        run.arrays.setdefault("good_theta", self.theta.numpy().copy())
         run.arrays.setdefault("good_costs", np.zeros(0))
-        self.theta.copy_(torch.from_numpy(run.arrays["good_theta"]))  # a resumed run starts from what is known
         self.policy: Policy = run.export()
-        self._good = self.policy
+        self._good, self._good_theta = self.policy, self.theta.clone()
         self._recent: deque[Step] = deque(maxlen=run.settings.batch * run.settings.reuse)
         self._fresh: list[Step] = []  # since the last row
         self._trial: list[Step] = []  # those of them that `policy` took
@@ -84,11 +81,10 @@ class RobotTrainer:
         if not (last or complete or rolled_back):
             return None
         if complete and not rolled_back:
-            self._good = self.policy
-            run.arrays |= {"good_theta": self.theta.numpy().copy(), "good_costs": blocks}
+            self._good, self._good_theta, run.arrays["good_costs"] = self.policy, self.theta.clone(), blocks
         figures = self._figures() | NO_UPDATE | {"rolled_back": int(rolled_back)}
         if rolled_back or last:
-            self.theta.copy_(torch.from_numpy(run.arrays["good_theta"]))
+            self.theta.copy_(self._good_theta)
         else:
             batch = to_batch(list(self._recent), self.rules, run.learner.actor, settings.smooth_cost)
             figures = run.learn(batch, figures)
@@ -101,8 +97,11 @@ class RobotTrainer:
         return row
 
     def save(self) -> None:
-        self._saved = time.monotonic()
+        """Only the last good policy is stored, so neither a resumed run nor an export meets an untried one."""
+        self._saved, on_trial = time.monotonic(), self.theta.clone()
+        self.theta.copy_(self._good_theta)
         self.run.save(self.folder)
+        self.theta.copy_(on_trial)
         write_atomic(self.folder.path / POLICY, self._good.data)
 
     def _figures(self) -> dict[str, float]:
