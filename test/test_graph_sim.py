@@ -16,6 +16,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray, UInt64
 
 from feat_ros.core.disturbance import Disturbance
+from feat_ros.core.task import load_task
 from feat_ros.runtime.policy import load_policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.world import world_of
@@ -227,3 +228,11 @@ def test_other_robots_run_from_their_policy_file_alone_and_follow_the_offline_ro
     offline = sum(envs.rules.reward(state, action)[0] for action, state in islice(play(policy, envs), 12))
     assert summary["periods"] == 12 and summary["reward"] == pytest.approx(offline, rel=1e-4)
     assert len([key for key in summary if key.startswith("violations/")]) == 2
+
+
+@pytest.mark.parametrize("robot", ["walker2d", "ant"])
+def test_the_shipped_walker_and_ant_move_within_their_limits(ros, robot):
+    summary = ros.run(policy=robot, lockstep="true", duration=10).summary()
+    assert summary["speed"] > 1.5 and summary["falls"] == summary["interventions"] == 0
+    for name, constraint in load_task(robot).constraints.items():
+        assert summary[f"violations/{name}"] <= constraint.limit * summary["periods"]

@@ -55,6 +55,8 @@ def exit_code(name: str, program: Callable[[], int | None]) -> int:
         if module not in EXTRA_OF_MODULE:
             raise
         message, code = missing_extra(module), 2
+    except BrokenPipeError:
+        return 141  # the reader, such as `head`, has seen enough
     except (InputError, OSError) as error:
         message, code = str(error), 2
     except RunError as error:
