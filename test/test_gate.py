@@ -68,6 +68,21 @@ def test_no_order_of_events_gets_an_unsafe_torque_out(events, brake, armed):
             assert f"{before}>{after}" in ALLOWED[name]
 
 
+@pytest.mark.parametrize(("pitch", "mode"), [(0.0, Mode.STOPPED), (0.6, Mode.BRAKING)])
+def test_the_brake_lets_go_of_a_still_robot_gently_and_only_if_it_is_level(pitch, mode):
+    gate, state = Gate(BRAKE.manifest.rules(), LIMITS, Safety(), BRAKE), np.zeros(25)
+    state[4] = pitch
+    gate.sense(Sample(0, "", state), 0.0)
+    gate.arm()
+    gate.stop("", 0.0)
+    efforts = []
+    for tick in range(1, 100):
+        gate.sense(Sample(tick * 10_000_000, "", state), tick / 100)
+        efforts.append(np.abs(gate.torque).max())
+    assert gate.mode is mode and efforts[0] > 5 and (efforts[-1] == 0) == (mode is Mode.STOPPED)
+    assert np.abs(np.diff(efforts)).max() < 0.05 * efforts[0]
+
+
 def running(count=1, **arguments):
     loop = Loop(count, seed=0, **arguments)
     loop.run(2.5)

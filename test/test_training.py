@@ -11,10 +11,11 @@ import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from feat_ros.core.errors import InputError
+from feat_ros.runtime.graph import Setup, resolve
 from feat_ros.training.evaluate import evaluate
 from feat_ros.training.loop import _rollout, train
 from feat_ros.training.run import Run
-from harness import FEAT, wait_for
+from harness import FEAT, ROOT, wait_for
 
 SMALL = {"envs": 16, "batch": 256}
 
@@ -201,3 +202,14 @@ def test_a_policy_on_a_users_own_model_travels_alone(tmp_path, feat):
     assert "hip (10 N·m)" in feat("inspect", moved)[1]
     assert feat("transfer", "--source", moved, "--out", "on", "--steps", 16, "--envs", 4, "--batch", 16)[0] == 0
     assert feat("evaluate", moved, "--episodes", 1, "--video", "hop.gif")[0] == 0
+
+
+def test_a_brake_is_trained_for_a_users_own_robot_and_fits_no_other(feat, monkeypatch):
+    monkeypatch.setattr("feat_ros.training.stops.TRIALS", 4)
+    runner = ROOT / "test/stored/version1/own_model"
+    assert feat("train", "--task", "brake", "--brake-for", runner, "--steps", 4096, "--out", "stop")[0] == 0
+    brake = Setup(resolve({"policy": str(runner), "brake": "stop"})).brake()
+    assert brake.manifest.robot.joints == ("hip",) and brake.manifest.task.episode_steps == 150
+    assert brake.manifest.blind_stop.actions[-1] == (0,) and np.abs(brake.manifest.blind_stop.actions).max() <= 1
+    code, _, errors = feat("run", "brake:=stop")
+    assert code == 2 and "does not fit" in errors

@@ -91,10 +91,10 @@ class Task(Settings):
     def braking(self) -> Self:
         """The same robot, rewarded for coming to rest and needing no torque to stay there."""
         reward = (
-            *(RewardTerm(signal=name, weight=-0.5, shape="abs") for name in ("vx", "vy")),
+            *(RewardTerm(signal=name, weight=-1, shape="abs") for name in ("vx", "vy")),
             RewardTerm(signal="alive", weight=10),
             *(RewardTerm(signal=name, weight=-20, shape="square") for name in ("roll", "pitch")),
-            RewardTerm(signal="joints.velocity", weight=-0.03, shape="abs"),
+            RewardTerm(signal="joints.velocity", weight=-0.08, shape="abs"),
             RewardTerm(signal="action", weight=-0.3, shape="square"),
         )
         steps = math.ceil(3 / self.control_period)

@@ -14,6 +14,8 @@ from feat_ros.runtime.readings import PeriodClock, Sample
 
 REST_SECONDS = 0.25  # still for this long is at rest
 SLOW, SLOW_SECONDS = 4, 0.1  # under this multiple of the speeds of rest for this long, damping finishes the stop
+RELEASE_SECONDS = 0.4  # over which the brake then lets go, since the joints' springs would snap back
+WAKING = 10  # over this multiple, the brake takes over again
 BRAKE_SECONDS = 4.0  # then damping takes over, at rest or not
 FADE_SECONDS = 1.0  # of the last torque, with neither sensors nor a brake policy
 
@@ -36,6 +38,7 @@ class Gate:
         self.mode, self.reason = Mode.DISARMED, ""
         self.sample: Sample | None = None  # the latest, while the sensors can be trusted
         self.torque = np.zeros(len(limits))  # the last that went out
+        self._held = self.torque  # the brake policy's last
         self._gears, self._damping = np.array(rules.robot.gears), np.array(rules.robot.damping)
         self._clock = PeriodClock(rules.task.control_period)
         self._began = self._moved = self._fast = self._sent = -math.inf
@@ -61,7 +64,7 @@ class Gate:
             return None
         self.mode, self.reason = Mode.BRAKING, reason
         self._began = self._moved = self._fast = now
-        self._blind, self._blind_spells = None, 0
+        self._blind, self._blind_spells, self._held = None, 0, np.zeros(len(self.limits))
         self._memory = self.brake.blank_memory() if self.brake else np.zeros(0)
         self._clock.restart()
         return self.sense(self.sample, now)
@@ -98,20 +101,23 @@ class Gate:
     def _brake(self, sample: Sample, now: float) -> Array | None:
         if not self.at_rest(sample.state):
             self._moved = now
-        if not self.at_rest(sample.state, SLOW):
+        leeway = WAKING if now - self._fast >= SLOW_SECONDS else SLOW
+        if not self.at_rest(sample.state, leeway) or self.rules.costs(sample.state).any():  # such as on its nose
             self._fast = now
+        released = (now - self._fast - SLOW_SECONDS) / RELEASE_SECONDS if self.brake else 1.0
         if (
-            now - self._moved >= REST_SECONDS
+            (now - self._moved >= REST_SECONDS and released >= 1)
             or now - self._began >= BRAKE_SECONDS
             or self.rules.upright.broken(sample.state)
         ):
-            self.mode = Mode.STOPPED
-        if self.mode is Mode.STOPPED or self.brake is None or now - self._fast >= SLOW_SECONDS:
-            return self._damp(sample, now)
+            self.mode, released = Mode.STOPPED, 1.0
+        if self.brake is None or released >= 0:
+            return self._damp(sample, now, self._held * max(0.0, 1 - released))
         if not self._clock.begins_period(sample.stamp):
             return None
         action, self._memory = self.brake.act(self.rules.observe(sample.state)[None], self._memory)
-        return self._send(action[0] * self._gears, now)
+        self._held = self._send(action[0] * self._gears, now)
+        return self._held
 
     def _brake_blind(self, now: float) -> Array | None:
         fresh = self._blind is None
@@ -128,8 +134,8 @@ class Gate:
             return None
         return self._send(plan.action(now - began) * self._gears, now)
 
-    def _damp(self, sample: Sample, now: float) -> Array:
-        return self._send(-self._damping * sample.state[self.rules.robot.velocities].clip(-1e6, 1e6), now)
+    def _damp(self, sample: Sample, now: float, held: Array | float = 0.0) -> Array:
+        return self._send(held - self._damping * sample.state[self.rules.robot.velocities].clip(-1e6, 1e6), now)
 
     def _send(self, torque: Array, now: float) -> Array:
         self._sent = now

@@ -23,7 +23,7 @@ from feat_ros.sim.world import World, world_of
 from feat_ros.training.export import export, source_weights
 from feat_ros.training.folder import RunFolder, read_checkpoint
 from feat_ros.training.settings import BRAKE, RunSettings, resolve
-from feat_ros.training.stops import plan_blind_stop, running_states
+from feat_ros.training.stops import plan_blind_stop, running_states, stumbling_states
 
 SHIPPED = ("cpo", "feat", "feat_plus")
 MAY_CHANGE = ("steps", "threads", "checkpoint_seconds")  # on resuming
@@ -55,8 +55,10 @@ class Run:
         runners = [load_policy(name) for name in settings.brake_for or map(shipped_policy, SHIPPED)]
         task = runners[0].manifest.task.braking().with_limit(settings.limit)
         run = cls(settings, [world_of(runner, task) for runner in runners][0])
-        run.arrays["starts"] = np.concatenate([running_states(runner, 4096, settings.seed) for runner in runners])
-        blind = plan_blind_stop(run.world, run.arrays["starts"], settings.seed)
+        running = np.concatenate([running_states(runner, 4096, settings.seed) for runner in runners])
+        stumbling = [stumbling_states(runner, 1024, settings.seed) for runner in runners if task.hard_limits]
+        run.arrays["starts"] = np.concatenate((running, *stumbling))
+        blind = plan_blind_stop(run.world, running, settings.seed)
         run.notes["blind_stop"] = blind.model_dump()
         run.learner.actor.layers[-1][1][:] = torch.tensor(blind.actions[0])  # begin from what is safe without sensors
         return run

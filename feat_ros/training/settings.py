@@ -51,8 +51,10 @@ TRANSFER: dict[str, dict[str, Any]] = {
     "feat_plus": _WARM | _PLUS | {"beta": 300, "leash": 0},
 }
 BRAKE = _PLUS | {
-    "steps": 2_500_000,
-    "aim": 4,
+    "steps": 10_000_000,
+    "aim": 12,  # some stops begin outside the constraint
+    "feedback": 0,
+    "delta": 0.02,
     "gamma": 0.96,
     "initial_std": 0.3,
     "sigma": (0, 0.2),

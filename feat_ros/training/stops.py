@@ -7,6 +7,7 @@ import numpy as np
 from feat_ros.core.disturbance import Disturbance
 from feat_ros.core.manifest import BlindStop
 from feat_ros.core.robot import Array
+from feat_ros.core.rules import Bounds
 from feat_ros.runtime.policy import Policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.physics import Physics
@@ -14,6 +15,7 @@ from feat_ros.sim.world import World, world_of
 from feat_ros.training.evaluate import play
 
 RUNNING = Disturbance.model_validate({"sigma": (0, 0.2), "mass": (0.9, 1.2), "friction": (0.8, 1.2)})
+STUMBLING = RUNNING.model_copy(update={"sigma": (0.3, 0.7)})
 RUN_UP = 100  # control periods
 BLIND_TIMES = (0.0, 0.4, 1.5, 3.0)
 GENERATIONS, POPULATION, ELITE, TRIALS = 12, 32, 6, 96
@@ -37,6 +39,18 @@ def running_states(policy: Policy, count: int, seed: int) -> Array:
         upright = ~world.rules.upright.broken(world.state(physics.qpos, physics.qvel))
         found.append(np.hstack((physics.qpos, physics.qvel))[upright])
         physics.step(held)
+    return np.concatenate(found)
+
+
+def stumbling_states(policy: Policy, count: int, seed: int) -> Array:
+    """Up to `count` rows of qpos and qvel at which a run of `policy` under heavy noise first broke a hard limit."""
+    world, rng = world_of(policy), np.random.default_rng([seed, 7])
+    envs, rules = Envs(world, STUMBLING, count, rng, threads=1), world.rules
+    limits, sound, found = Bounds(rules.task.hard_limits, world.robot), np.ones(count, bool), []
+    for _, state in islice(play(policy, envs), RUN_UP):
+        broken, fallen = limits.broken(state), rules.upright.broken(state)
+        found.append(np.hstack((envs.physics.qpos, envs.physics.qvel))[sound & broken & ~fallen])
+        sound &= ~(broken | fallen)
     return np.concatenate(found)
 
 
