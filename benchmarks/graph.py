@@ -110,7 +110,7 @@ def lockstep_and_start(folder: Path) -> Iterator[Row]:
     with Domain(folder) as ros:
         summary = ros.run(lockstep="true", duration=300).summary()
     yield "Lockstep through ROS", "≥ 20× real time", f"{summary['seconds'] / summary['wall_seconds']:.0f}×"
-    helps, starts = [], []
+    helps, starts, heard = [], [], []
     for _ in range(3):
         began = time.perf_counter()
         subprocess.run([*FEAT, "--help"], capture_output=True, timeout=60, check=True)
@@ -118,7 +118,10 @@ def lockstep_and_start(folder: Path) -> Iterator[Row]:
         with Domain(folder) as ros:
             torques = ros.listen(Float64MultiArray, "sim/commands", keep=lambda _: time.perf_counter())
             began = time.perf_counter()
-            ros.run()
-            starts.append(wait_for(lambda torques=torques: torques)[0] - began)
+            graph = ros.run()
+            wait_for(lambda graph=graph: ": ARMED" in graph.output)  # logged once the first torque has gone out
+            starts.append(time.perf_counter() - began)
+            heard.append(wait_for(lambda torques=torques: torques)[0] - began)
     yield "`feat --help`, median of 3", "≤ 0.3 s", f"{np.median(helps):.2f} s"
     yield "`feat run` to first torque, median of 3", "≤ 3 s", f"{np.median(starts):.1f} s"
+    yield "The same, until a listener outside the graph hears one", "", f"{np.median(heard):.1f} s"

@@ -42,9 +42,9 @@ def at_full_speed(ros, *heard, **arguments):
 def test_the_main_job_runs_counts_and_stops(ros):
     states, violations = ros.states("a/b/"), ros.listen(UInt64, "a/b/safety/violations", LATCHED)
     costs = ros.listen(Float64, "a/b/safety/cost")
-    summary = ros.run(duration=3, namespace="a/b", summary="out.json").summary()
+    summary = ros.run(duration=5, namespace="a/b", summary="out.json").summary()
     wait_for(lambda: states[-3:] == ["ARMED", "BRAKING", "STOPPED"], 5)
-    assert summary["periods"] == 60 and summary["speed"] > 2 and summary["sigma"] == 0.1
+    assert summary["periods"] == 100 and summary["speed"] > 2 and summary["sigma"] == 0.1
     assert summary["violations"] == violations[-1] and costs
     assert summary["policy"] == load_policy("feat_plus").identity
     assert (ros.folder / "out.json").is_file()
