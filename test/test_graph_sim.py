@@ -3,11 +3,13 @@
 import csv
 import signal
 import time
+from contextlib import suppress
 from itertools import islice
 
 import gymnasium
 import numpy as np
 import onnxruntime
+import psutil
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -84,6 +86,17 @@ def test_ctrl_c_ends_every_process_and_prints_the_summary(ros):
     assert set(nodes) == {"simulator", "noise_injector", "controller", "safety_monitor"}
     assert not any(node.is_running() for node in nodes.values())
     assert (summary["state"], summary["interventions"]) == ("STOPPED", 0) and abs(speed[-1]) < 0.3
+
+
+def test_repeated_signals_still_end_every_node_cleanly(ros):
+    graph, _, _ = at_full_speed(ros)
+    nodes = graph.nodes().values()
+    while graph.popen.poll() is None:
+        for node in nodes:
+            with suppress(psutil.NoSuchProcess):
+                node.send_signal(signal.SIGINT)
+        time.sleep(0.01)
+    assert graph.summary()["state"] == "STOPPED" and "ended with code" not in graph.output
 
 
 def test_tools_that_join_and_leave_do_not_stop_the_robot(ros):

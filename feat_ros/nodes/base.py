@@ -29,6 +29,7 @@ RELIABLE = QoSProfile(depth=10)
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BACKLOG = QoSProfile(depth=4000)
+EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 IDLE_SECONDS = 0.05
 STOP_SECONDS = 8  # more than the longest stop
 
@@ -121,7 +122,7 @@ class GraphNode(Node):
 
     def serve(self) -> None:
         """Run until finished, with the executor beside."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in EXIT_SIGNALS:
             signal.signal(number, self.leave)
         self._supervisor = int(os.environ.get(SUPERVISOR, 0))
         self._never = self.create_guard_condition(lambda: None, self._unlisted)  # a wait set may not be empty
@@ -137,6 +138,8 @@ class GraphNode(Node):
         except (InputError, OSError) as error:
             raise RunError(str(error)) from None  # exit code 2 is kept for a refusal to start
         finally:
+            for number in EXIT_SIGNALS:  # `ros2 launch` repeats a Ctrl-C, which would kill Python as it winds down
+                signal.signal(number, signal.SIG_IGN)
             self.log.flush()
             done.set_result(None)
             executor.wake()
