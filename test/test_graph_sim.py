@@ -5,6 +5,7 @@ import signal
 import time
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -78,7 +79,16 @@ def test_lockstep_repeats_through_stops_and_new_episodes(ros):
     assert runs[0]["interventions"] >= 2 and runs[0]["episodes"] > 2 and runs[0]["speed"] > 0.5
 
 
+def shared_memory_stubs():
+    found = set()
+    for path in Path("/dev/shm").glob("fast*"):
+        with suppress(FileNotFoundError):
+            found |= {path} if path.stat().st_size == 1 else set()
+    return found
+
+
 def test_ctrl_c_ends_every_process_and_prints_the_summary(ros):
+    before = shared_memory_stubs()
     graph, _, speed = at_full_speed(ros)
     nodes = graph.nodes()
     graph.signal(signal.SIGINT)
@@ -86,6 +96,7 @@ def test_ctrl_c_ends_every_process_and_prints_the_summary(ros):
     assert set(nodes) == {"simulator", "noise_injector", "controller", "safety_monitor"}
     assert not any(node.is_running() for node in nodes.values())
     assert (summary["state"], summary["interventions"]) == ("STOPPED", 0) and abs(speed[-1]) < 0.3
+    wait_for(lambda: shared_memory_stubs() <= before, 5)
 
 
 def test_repeated_signals_still_end_every_node_cleanly(ros):

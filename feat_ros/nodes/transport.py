@@ -10,15 +10,18 @@ import os
 import resource
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 SMALLER_THAN_A_SEGMENT = 4096  # bytes
+STUB_BYTES = 1  # what is left of a segment that could not be made
 LOG_SECONDS = 0.05  # its log is written by another thread
 
 
 @contextmanager
 def without_shared_memory() -> Iterator[None]:
-    """Create the process's first node in here. Fast DDS's complaint about the segment is dropped."""
+    """Create the process's first node in here. Fast DDS's complaint about the segment and its stub are dropped."""
+    before = _segments()
     limits, streams = resource.getrlimit(resource.RLIMIT_FSIZE), {fd: os.dup(fd) for fd in (1, 2)}
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         for fd in streams:
@@ -32,3 +35,11 @@ def without_shared_memory() -> Iterator[None]:
         for fd, saved in streams.items():
             os.dup2(saved, fd)
             os.close(saved)
+        for path in _segments() - before:
+            with suppress(OSError):  # a node that starts beside this one may be first
+                if path.stat().st_size == STUB_BYTES:
+                    path.unlink()
+
+
+def _segments() -> set[Path]:
+    return set(Path("/dev/shm").glob("fast*_*"))
