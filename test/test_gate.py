@@ -167,9 +167,9 @@ def test_a_cost_over_budget_brakes_on_hardware_only(robot, mode):
 
 
 def test_with_sensors_at_the_control_rate_a_lost_sample_is_a_missed_period_and_no_stop():
-    loop = running(sensor_every=5)
-    loop.faults[0] = "sensors"
+    loop = running(5, sensor_every=5)
+    loop.faults[:] = ["sensors"] * 5
     loop.run(0.05)
-    loop.faults[0] = ""
-    loop.run(0.5)
-    assert (loop.monitors[0].gate.mode, loop.monitors[0].missed) == (Mode.ARMED, 1)
+    loop.faults[:] = [""] * 5
+    loop.run(0.15)  # past every timeout; later on, a torque held that long may yet trip the gait
+    assert [(monitor.gate.mode, monitor.missed) for monitor in loop.monitors] == [(Mode.ARMED, 1)] * 5
