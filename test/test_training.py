@@ -213,3 +213,10 @@ def test_a_brake_is_trained_for_a_users_own_robot_and_fits_no_other(feat, monkey
     assert brake.manifest.blind_stop.actions[-1] == (0,) and np.abs(brake.manifest.blind_stop.actions).max() <= 1
     code, _, errors = feat("run", "brake:=stop")
     assert code == 2 and "does not fit" in errors
+
+
+def test_cooling_shrinks_the_steps_that_training_takes(tmp_path):
+    train(tmp_path, steps=12 * 256, cooling=512, **SMALL)
+    with (tmp_path / "metrics.csv").open() as file:
+        kl = [float(row["kl"]) for row in csv.DictReader(file)]
+    assert kl[0] > 0.005 and kl[4] <= 0.005 and 0 < max(kl[8:]) <= 0.002

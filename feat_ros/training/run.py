@@ -126,6 +126,7 @@ class Run:
     def learn(self, batch: Batch, figures: dict[str, float], helper: Executor | None = None) -> dict[str, float]:
         """One update. Returns the batch's `figures` with the update's own."""
         batch.costs[batch.ended] += self.settings.fall_cost
+        self.learner.settings = self.settings.cooled(self.steps)
         figures = figures | self.learner.update(batch, helper)
         for name, value in figures.items():
             if not math.isfinite(value):

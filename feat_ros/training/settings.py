@@ -81,6 +81,9 @@ class RunSettings(LearnerSettings, Disturbance):
     steps: Whole = Field(
         PRETRAIN_STEPS, ge=1, le=10**12, description="control steps in all, rounded up to whole batches"
     )
+    cooling: Whole = Field(
+        0, ge=0, description="steps after which `entropy` has halved; `delta` takes twice as many; 0 keeps both"
+    )
     seed: Seed = Field(0, description="the same seed repeats a run")
     envs: Whole = Field(128, ge=1, le=MAX_ENVS, description="robots simulated side by side")
     batch: Whole = Field(
@@ -95,6 +98,11 @@ class RunSettings(LearnerSettings, Disturbance):
         if self.source is None and self.beta != float("inf"):
             raise ValueError("beta: FEAT needs a source policy; use `feat transfer --source`")
         return self
+
+    def cooled(self, steps: int) -> Self:
+        """The settings of the update after `steps`. They do not depend on the run's length, which may yet grow."""
+        age = steps / self.cooling if self.cooling else 0
+        return self.model_copy(update={"entropy": self.entropy / (1 + age**2), "delta": self.delta / (1 + age**2 / 4)})
 
     @property
     def horizon(self) -> int:
