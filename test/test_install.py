@@ -56,7 +56,7 @@ def test_a_wheel_drives_hardware_without_torch_or_mujoco_and_says_what_else_to_i
     for words, extra in ((["run"], "[sim]"), (["train", "--out", "o"], "[train]")):
         process = venv.feat(*words)
         assert process.wait() == 2 and extra in process.output
-    bench, graph = Bench(ros, graph=False), venv.feat("run", "robot:=hardware", "duration:=10")
+    bench, graph = Bench(ros, graph=False), venv.feat("run", "robot:=hardware", "duration:=15")
     bench.run_at_full_speed()
     assert graph.summary()["falls"] == 0
     bench.rests_upright()

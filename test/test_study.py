@@ -2,6 +2,7 @@
 
 import csv
 import threading
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -84,6 +85,15 @@ def test_a_study_skips_finished_runs_resumes_broken_ones_and_reports(tmp_path, f
     assert code == 2 and "other settings" in errors and policies(root) == first
 
 
+def of_children(ask):
+    """`ask(process)` for each process under this one. Ray's workers come and go."""
+    found = {}
+    for process in psutil.Process().children(True):
+        with suppress(psutil.NoSuchProcess):
+            found[process] = ask(process)
+    return found
+
+
 def test_ray_gives_the_local_result_though_a_worker_is_killed(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray's switch for staying on loopback
     from ray.cluster_utils import Cluster
@@ -98,7 +108,7 @@ def test_ray_gives_the_local_result_though_a_worker_is_killed(tmp_path, monkeypa
     def kill_a_worker():
         wait_for(lambda: len(list(tmp_path.glob("ray/sources/*/*/events*"))) > 1, 90)  # the first slice is back
         busy = wait_for(
-            lambda: [p for p in psutil.Process().children(True) if "work_elsewhere" in " ".join(p.cmdline())]
+            lambda: [p for p, words in of_children(psutil.Process.cmdline).items() if "work_elsewhere" in str(words)]
         )
         busy[0].kill()
         killed.append(busy[0].pid)
@@ -109,7 +119,9 @@ def test_ray_gives_the_local_result_though_a_worker_is_killed(tmp_path, monkeypa
         killer = threading.Thread(target=kill_a_worker, daemon=True)
         killer.start()
         run_study(study, tmp_path / "ray", address=cluster.address, slice_seconds=0.3)
-        sockets = [c for p in psutil.Process().children(True) for c in p.net_connections("tcp") if c.status == "LISTEN"]
+        sockets = [
+            c for each in of_children(lambda p: p.net_connections("tcp")).values() for c in each if c.status == "LISTEN"
+        ]
     finally:
         cluster.shutdown()
     assert killed and policies(tmp_path / "ray") == policies(tmp_path / "local")

@@ -18,6 +18,7 @@ from feat_ros.runtime.graph import Setup
 from feat_ros.runtime.readings import Sample
 
 COMMAND_TYPE = "std_msgs/msg/Float64MultiArray"
+DISCOVERY_SECONDS = 7  # DDS now and then misses a node, and finds it at its next announcement, 3 s later
 
 
 def examine(setup: Setup, seconds: float) -> list[Finding]:
@@ -48,9 +49,8 @@ def _examine(node: Node, setup: Setup, seconds: float) -> list[Finding]:
         node.create_subscription(kind, topic, count, qos)
 
     listen_to_sensors(listen, topics, assembler, samples.append)
-    end = time.monotonic() + seconds
-    while time.monotonic() < end and rclpy.ok():
-        rclpy.spin_once(node, timeout_sec=0.05)
+    _spin(node, DISCOVERY_SECONDS, lambda: len(heard) == len(kinds) and node.count_subscribers(topics.commands) > 0)
+    _spin(node, seconds)
     found = []
     for feed, key in zip(assembler.feeds, ("joint_states", "imu", "odom"), strict=True):
         topic = getattr(topics, key)
@@ -60,6 +60,12 @@ def _examine(node: Node, setup: Setup, seconds: float) -> list[Finding]:
     if len(samples) > 1:
         found += state_findings(np.array([sample.state for sample in samples]), setup)
     return found
+
+
+def _spin(node: Node, seconds: float, done: Callable[[], bool] = lambda: False) -> None:
+    end = time.monotonic() + seconds
+    while time.monotonic() < end and rclpy.ok() and not done():
+        rclpy.spin_once(node, timeout_sec=0.05)
 
 
 def _publishers(node: Node, topic: str, kind: str, key: str, heard: int) -> Finding:
