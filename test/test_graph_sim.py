@@ -226,7 +226,7 @@ def test_a_dead_simulator_is_a_sensor_fault(ros, how):
     graph, states, _ = at_full_speed(ros, reports, torques)
     graph.nodes()["simulator"].send_signal(how)
     wait_for(lambda: states[-1] == "STOPPED" and not any(torques[-1]), 10)
-    assert how == signal.SIGKILL or any("silent" in report for report in reports)
+    wait_for(lambda: how == signal.SIGKILL or "silent" in reports[-1], 5)
 
 
 def test_frozen_bystanders_and_busy_cores_leave_control_alone(ros):
@@ -239,7 +239,7 @@ def test_frozen_bystanders_and_busy_cores_leave_control_alone(ros):
             nodes[name].send_signal(how)
         time.sleep(1)
     assert states[-1] == "ARMED" and max(speed[-50:]) > 4
-    assert [report["interventions"] for report in reports if "interventions" in report][-1] == "0"
+    assert reports[-1]["missed_periods"].isdigit() and reports[-1]["interventions"] == "0"
 
 
 @pytest.mark.parametrize("robot", ["walker2d", "ant"])

@@ -217,6 +217,5 @@ def test_a_brake_is_trained_for_a_users_own_robot_and_fits_no_other(feat, monkey
 
 def test_cooling_shrinks_the_steps_that_training_takes(tmp_path):
     train(tmp_path, steps=12 * 256, cooling=512, **SMALL)
-    with (tmp_path / "metrics.csv").open() as file:
-        kl = [float(row["kl"]) for row in csv.DictReader(file)]
+    kl = [row["kl"] for row in metrics(tmp_path)]
     assert kl[0] > 0.005 and kl[4] <= 0.005 and 0 < max(kl[8:]) <= 0.002
