@@ -17,7 +17,7 @@ setup(
     license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["feat_ros*"]),
-    package_data={"feat_ros": ["py.typed"], "feat_ros.study": ["*.html"]},
+    package_data={"feat_ros": ["py.typed"], "feat_ros.reports": ["*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/feat_ros"]),
         ("share/feat_ros", ["package.xml"]),
@@ -42,7 +42,7 @@ setup(
     entry_points={
         "console_scripts": [
             "feat = feat_ros.cli.main:main",
-            *(f"{node} = feat_ros.nodes.main:{node}" for node in NODES),
+            *(f"{node} = feat_ros.nodes.executables:{node}" for node in NODES),
         ],
     },
 )

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from feat_ros.graph.arguments import resolve
+from feat_ros.graph.deployment import Deployment
 from feat_ros.runtime.control import Control, Noise
-from feat_ros.runtime.gate import Mode
-from feat_ros.runtime.graph import Setup, resolve
-from feat_ros.runtime.monitor import Monitor
 from feat_ros.runtime.readings import SECOND, to_readings
+from feat_ros.safety.gate import Mode
 from feat_ros.sim.physics import Physics
-from feat_ros.sim.world import world_of
+from feat_ros.sim.scene import scene_of
 
 
 class Loop:
@@ -20,20 +20,20 @@ class Loop:
     def __init__(
         self, count: int, seed: int, sensor_every: int = 1, noisy_brake: bool = False, **arguments: object
     ) -> None:
-        setup, rng = Setup(resolve({"sigma": 0.1, **arguments})), np.random.default_rng(seed)
-        self.rules, self.sensor_every, self.ticks = setup.rules, sensor_every, 0
-        self.physics = Physics(world_of(setup.policy), setup.settings, count, rng, threads=1, substeps=1)
+        deployment, rng = Deployment(resolve({"sigma": 0.1, **arguments})), np.random.default_rng(seed)
+        self.mdp, self.sensor_every, self.ticks = deployment.mdp, sensor_every, 0
+        self.physics = Physics(scene_of(deployment.policy), deployment.settings, count, rng, threads=1, substeps=1)
         self.physics.reset(np.arange(count))
-        if not setup.settings.simulated:
+        if not deployment.settings.simulated:
             for _ in range(200):  # a real robot stands still before it is armed
-                self.physics.step(np.zeros((count, len(setup.rules.robot.joints))))
-        self.monitors = [Monitor(setup) for _ in range(count)]
-        self.controls = [Control(setup.policy, seed) for _ in range(count)]
-        self.noises = [Noise(setup.rules, setup.settings, int(s)) for s in rng.integers(2**31, size=count)]
+                self.physics.step(np.zeros((count, len(deployment.mdp.robot.joints))))
+        self.monitors = [deployment.monitor() for _ in range(count)]
+        self.controls = [Control(deployment.policy, seed) for _ in range(count)]
+        self.noises = [Noise(deployment.mdp, deployment.settings, int(s)) for s in rng.integers(2**31, size=count)]
         self.noisy_brake = noisy_brake
         self.stuck: dict[int, float] = {}
         self.faults, self.fell = [""] * count, np.zeros(count, bool)
-        self.torque = np.zeros((count, len(setup.rules.robot.joints)))
+        self.torque = np.zeros((count, len(deployment.mdp.robot.joints)))
         self._read = self.physics.state.copy()
 
     @property
@@ -42,7 +42,7 @@ class Loop:
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / self.physics.seconds)):
-            self.fell |= self.rules.upright.broken(self.physics.step(self.torque / self.rules.robot.gears))
+            self.fell |= self.mdp.upright.broken(self.physics.step(self.torque / self.mdp.robot.gears))
             self.ticks += 1
             for index, monitor in enumerate(self.monitors):
                 if self.faults[index] != "sensors" and self.ticks % self.sensor_every == 0:
@@ -50,7 +50,7 @@ class Loop:
                 self._apply(index, monitor.watch(self.now + 0.005))
 
     def _sense(self, index: int) -> None:
-        monitor, robot, now, stamp = self.monitors[index], self.rules.robot, self.now, round(self.now * SECOND)
+        monitor, robot, now, stamp = self.monitors[index], self.mdp.robot, self.now, round(self.now * SECOND)
         if self.faults[index] != "frozen":
             self._read[index] = self.physics.state[index]
         state = self._read[index]

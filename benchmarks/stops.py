@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 from benchmarks.loop import Loop
-from feat_ros.runtime.gate import Mode
+from feat_ros.safety.gate import Mode
 
 GROUP, TICK = 100, 0.01
 CASES = {  # the fault, whether the brake policy is there, and the share of --stops

@@ -13,8 +13,8 @@ import mujoco.batch
 import numpy as np
 import psutil
 
-from feat_ros.core.task import load_task
-from feat_ros.sim.world import World
+from feat_ros.sim.scene import Scene
+from feat_ros.task.definition import load_task
 from feat_ros.training.evaluate import evaluate
 from harness import FEAT
 
@@ -30,7 +30,7 @@ STEPS = 32 * 4096
 
 def bare_physics(envs: int) -> float:
     """Control steps per second of `mujoco.batch` on every core, under random actions."""
-    batch = mujoco.batch.Batch(World(load_task("velocity")).model, envs)
+    batch = mujoco.batch.Batch(Scene(load_task("velocity")).model, envs)
     actions, control = np.random.default_rng(0).uniform(-1, 1, (STEPS // envs, envs, 6)), batch.ctrl
     began = time.perf_counter()
     for action in actions:

@@ -1,10 +1,11 @@
-"""The main job. The arguments and the list of nodes live in feat_ros.runtime.graph."""
+"""The main job. The arguments and the list of nodes live in feat_ros.graph."""
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from feat_ros.runtime.graph import ARGUMENTS, EXIT_SECONDS, Process, plan
+from feat_ros.graph.arguments import ARGUMENTS
+from feat_ros.graph.processes import EXIT_SECONDS, Process, plan
 
 
 def node(process: Process) -> Node:

@@ -11,10 +11,10 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feat_ros.core.disturbance import Disturbance, Sensors
-from feat_ros.core.task import load_task
 from feat_ros.sim.envs import Envs
-from feat_ros.sim.world import World
+from feat_ros.sim.scene import Scene
+from feat_ros.task.definition import load_task
+from feat_ros.task.disturbance import Disturbance, Sensors
 
 MODEL = Path(gymnasium.__file__).parent / "envs/mujoco/assets/half_cheetah.xml"
 ACTIONS = np.random.default_rng(0).uniform(-1, 1, (1000, 3, 6))
@@ -22,7 +22,7 @@ ACTIONS = np.random.default_rng(0).uniform(-1, 1, (1000, 3, 6))
 
 def paired(task=None, **disturbance):
     """Three of our envs, and three of Gymnasium's in the same states."""
-    envs = Envs(World(task or load_task("tilt")), Disturbance(**disturbance), 3, np.random.default_rng(1), threads=2)
+    envs = Envs(Scene(task or load_task("tilt")), Disturbance(**disturbance), 3, np.random.default_rng(1), threads=2)
     theirs = [gymnasium.make("HalfCheetah-v5").unwrapped for _ in range(3)]
     for env, qpos, qvel in zip(theirs, envs.physics.qpos, envs.physics.qvel, strict=True):
         env.set_state(qpos, qvel)
@@ -30,16 +30,16 @@ def paired(task=None, **disturbance):
 
 
 def test_the_batch_follows_gymnasium_for_a_whole_episode():
-    (envs, theirs), velocity = paired(), World(load_task("velocity")).rules
+    (envs, theirs), velocity = paired(), Scene(load_task("velocity")).mdp
     for action in ACTIONS:
         assert not envs.over().any()
         state = envs.step(action)
         observation, reward, _, _, info = zip(
             *(env.step(a) for env, a in zip(theirs, action, strict=True)), strict=True
         )
-        np.testing.assert_array_equal(envs.rules.observe(state), observation)
-        np.testing.assert_allclose(envs.rules.reward(state, action), reward, atol=1e-12)
-        assert list(envs.rules.costs(state)[:, 0]) == [abs(o[1]) > 0.3 for o in observation]
+        np.testing.assert_array_equal(envs.mdp.observe(state), observation)
+        np.testing.assert_allclose(envs.mdp.reward(state, action), reward, atol=1e-12)
+        assert list(envs.mdp.costs(state)[:, 0]) == [abs(o[1]) > 0.3 for o in observation]
         assert list(velocity.costs(state * 2)[:, 0]) == [2 * i["x_velocity"] > 3.2096 for i in info]
     assert envs.over().all()
 
@@ -63,7 +63,7 @@ def test_mass_friction_and_strength_equal_an_edited_model():
         mujoco.mj_setConst(env.model, mujoco.MjData(env.model))
     for action in ACTIONS[:15]:
         expected = [env.step(a)[0] for env, a in zip(theirs, action, strict=True)]
-        np.testing.assert_allclose(envs.rules.observe(envs.step(action)), expected, atol=1e-7)
+        np.testing.assert_allclose(envs.mdp.observe(envs.step(action)), expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("late", [2, 5, 7])
@@ -73,7 +73,7 @@ def test_a_delay_shifts_commands_by_physics_steps(late):
     for step, action in enumerate(ACTIONS[:10]):
         for control in shifted[5 * step : 5 * step + 5]:
             env.do_simulation(control, 1)
-        np.testing.assert_allclose(envs.rules.observe(envs.step(action))[0], env._get_obs(), atol=1e-7)
+        np.testing.assert_allclose(envs.mdp.observe(envs.step(action))[0], env._get_obs(), atol=1e-7)
 
 
 def test_each_joint_keeps_its_gear_when_the_actuators_are_reversed(tmp_path):
@@ -81,10 +81,8 @@ def test_each_joint_keeps_its_gear_when_the_actuators_are_reversed(tmp_path):
     tree.find("actuator")[:] = tree.find("actuator")[::-1]
     tree.write(tmp_path / "reversed.xml")
     envs, theirs = paired(load_task("tilt").model_copy(update={"model": str(tmp_path / "reversed.xml")}))
-    assert envs.rules.robot.gears == (120, 90, 60, 120, 60, 30)
-    np.testing.assert_allclose(
-        envs.rules.observe(envs.step(ACTIONS[0]))[0], theirs[0].step(ACTIONS[0, 0])[0], atol=1e-9
-    )
+    assert envs.mdp.robot.gears == (120, 90, 60, 120, 60, 30)
+    np.testing.assert_allclose(envs.mdp.observe(envs.step(ACTIONS[0]))[0], theirs[0].step(ACTIONS[0, 0])[0], atol=1e-9)
 
 
 def test_sensor_faults_have_their_stated_distributions():
@@ -104,25 +102,25 @@ def test_sensor_faults_have_their_stated_distributions():
     assert (first == 2).all() and (second == 2).all(1).mean() == pytest.approx(0.25, abs=0.01)
 
 
-RULES = World(load_task("tilt")).rules
+MDP = Scene(load_task("tilt")).mdp
 
 
 @given(st.floats(-4, 4))
 def test_the_smooth_bound_is_the_stated_one_and_never_below_the_cost(pitch):
-    state = np.zeros(RULES.robot.size)
-    state[RULES.robot.columns("pitch")] = pitch
-    assert RULES.smooth_costs(state)[0] == pytest.approx(min(abs(pitch) / 0.3, 1) ** 4, abs=1e-12)
-    assert RULES.smooth_costs(state)[0] >= RULES.costs(state)[0] == (abs(pitch) > 0.3)
+    state = np.zeros(MDP.robot.size)
+    state[MDP.robot.columns("pitch")] = pitch
+    assert MDP.smooth_costs(state)[0] == pytest.approx(min(abs(pitch) / 0.3, 1) ** 4, abs=1e-12)
+    assert MDP.smooth_costs(state)[0] >= MDP.costs(state)[0] == (abs(pitch) > 0.3)
 
 
 def test_a_free_base_reports_the_angles_and_rates_that_mujoco_does():
-    world = World(load_task("ant"))
-    envs, data = Envs(world, Disturbance(), 1, np.random.default_rng(0)), mujoco.MjData(world.model)
+    scene = Scene(load_task("ant"))
+    envs, data = Envs(scene, Disturbance(), 1, np.random.default_rng(0)), mujoco.MjData(scene.model)
     for action in np.random.default_rng(0).uniform(-1, 1, (20, 1, 8)):
         state = envs.step(action)[0]
     quaternion = np.zeros(4)
     mujoco.mju_euler2Quat(quaternion, state[3:6], "XYZ")
     assert abs(quaternion @ envs.physics.qpos[0, 3:7]) == pytest.approx(1)
-    data.ctrl[world.motors] = np.arange(8) / 10
-    mujoco.mj_forward(world.model, data)
+    data.ctrl[scene.motors] = np.arange(8) / 10
+    mujoco.mj_forward(scene.model, data)
     np.testing.assert_allclose(data.qfrc_actuator[6:], np.arange(8) * 15)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from feat_ros.evaluation.intervals import chance, chance_bound, estimate, mean_bound
 from feat_ros.training.evaluate import evaluate
-from feat_ros.training.intervals import chance, chance_bound, estimate, mean_bound
 
 
 def test_intervals_equal_scipys():

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.loop import Loop
-from feat_ros.core.hardware import Safety
-from feat_ros.runtime.gate import Gate, Mode
 from feat_ros.runtime.policy import load_policy
 from feat_ros.runtime.readings import Sample
+from feat_ros.safety.gate import Gate, Mode
+from feat_ros.safety.thresholds import Safety
 
 BRAKE = load_policy("brake")
 LIMITS = np.array([100.0, 90, 60, 50, 60, 10])
@@ -27,7 +27,7 @@ ALLOWED = {"arm": {"DISARMED>ARMED"}, "reset": {"STOPPED>DISARMED"}, "stop": {"D
 
 def play(events, brake, spoil=0.0):
     """Each event with the modes around it and its output. `spoil` is added to commands given while not armed."""
-    gate, now = Gate(BRAKE.manifest.rules(), LIMITS, Safety(), brake), 0.0
+    gate, now = Gate(BRAKE.manifest.mdp(), LIMITS, Safety(), brake), 0.0
     for (name, value), pause in events:
         now, before = now + pause, gate.mode
         if name == "command":
@@ -70,7 +70,7 @@ def test_no_order_of_events_gets_an_unsafe_torque_out(events, brake, armed):
 
 @pytest.mark.parametrize(("pitch", "mode"), [(0.0, Mode.STOPPED), (0.6, Mode.BRAKING)])
 def test_the_brake_lets_go_of_a_still_robot_gently_and_only_if_it_is_level(pitch, mode):
-    gate, state = Gate(BRAKE.manifest.rules(), LIMITS, Safety(), BRAKE), np.zeros(25)
+    gate, state = Gate(BRAKE.manifest.mdp(), LIMITS, Safety(), BRAKE), np.zeros(25)
     state[4] = pitch
     gate.sense(Sample(0, "", state), 0.0)
     gate.arm()
@@ -105,7 +105,7 @@ def test_a_fault_is_noticed_within_two_control_periods(fault, reason, phase):
 @pytest.mark.parametrize(("velocity", "seconds"), [(4.0, 0.12), (0.0, 0.33)])
 def test_one_stuck_encoder_is_named_and_the_stop_ends_at_rest(velocity, seconds):
     (monitor,) = (loop := running()).monitors
-    columns = loop.rules.robot.columns
+    columns = loop.mdp.robot.columns
     loop.stuck = {columns("fshin.position")[0]: 0.1, columns("fshin.velocity")[0]: velocity}
     loop.run(seconds)
     assert monitor.gate.mode is Mode.BRAKING and "frozen: 'fshin'" in monitor.gate.reason
@@ -115,7 +115,7 @@ def test_one_stuck_encoder_is_named_and_the_stop_ends_at_rest(velocity, seconds)
 
 def test_encoders_that_repeat_on_a_standing_robot_are_no_fault():
     (monitor,) = (loop := Loop(1, seed=0, robot="hardware")).monitors
-    robot, loop.faults[0] = loop.rules.robot, "controller"
+    robot, loop.faults[0] = loop.mdp.robot, "controller"
     loop.stuck = dict.fromkeys(robot.columns("joints.position") + robot.columns("joints.velocity"), 0.0)
     loop.run(2)
     assert monitor.arm(loop.now, answering=True) is None
@@ -141,7 +141,7 @@ def test_a_stop_without_sensors_ends_at_zero_torque(brake):
 def test_each_hard_limit_brakes_and_is_named(column, value):
     (monitor,) = (loop := running()).monitors
     sample = monitor.latest._replace(state=monitor.latest.state.copy())
-    sample.state[monitor.gate.rules.robot.columns(column)] = value
+    sample.state[monitor.gate.mdp.robot.columns(column)] = value
     monitor.sample(sample, loop.now, loop.now)
     assert monitor.gate.mode is Mode.BRAKING and f"hard limit: {column}" in monitor.gate.reason
 
@@ -158,11 +158,11 @@ def test_a_late_or_non_finite_command_brakes(age, torque, reason):
 @pytest.mark.parametrize(("robot", "mode"), [("hardware", Mode.BRAKING), ("sim", Mode.ARMED)])
 def test_a_cost_over_budget_brakes_on_hardware_only(robot, mode):
     (monitor,) = (loop := running(robot=robot)).monitors
-    before, stamp, state = monitor.tally.violations, monitor.latest.stamp, monitor.latest.state.copy()
+    before, stamp, state = monitor.counts.violations, monitor.latest.stamp, monitor.latest.state.copy()
     state[4] = 0.4
     for period in range(1, 6):
         monitor.sample(Sample(stamp + period * 50_000_000, "", state), loop.now, loop.now)
-    assert monitor.gate.mode is mode and monitor.tally.violations == before + 5
+    assert monitor.gate.mode is mode and monitor.counts.violations == before + 5
     assert ("budget" in monitor.gate.reason) == (robot == "hardware")
 
 

@@ -18,14 +18,14 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray, UInt64
 
-from feat_ros.core.disturbance import Disturbance
-from feat_ros.core.task import load_task
+from feat_ros.bags.reader import Recording
+from feat_ros.evaluation.episodes import play
+from feat_ros.reports.run_report import JOINTS
 from feat_ros.runtime.policy import load_policy
 from feat_ros.sim.envs import Envs
-from feat_ros.sim.world import world_of
-from feat_ros.study.recording import Recording
-from feat_ros.study.run_report import JOINTS
-from feat_ros.training.evaluate import play
+from feat_ros.sim.scene import scene_of
+from feat_ros.task.definition import load_task
+from feat_ros.task.disturbance import Disturbance
 from harness import LATCHED, ROOT, TUMBLING, stamp, wait_for
 
 pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
@@ -248,8 +248,8 @@ def test_other_robots_run_from_their_policy_file_alone_and_follow_the_offline_ro
     summary = ros.run(
         policy=policy.origin, sigma=0, lockstep="true", duration=12 * policy.manifest.task.control_period
     ).summary()
-    envs = Envs(world_of(policy), Disturbance(), 1, np.random.default_rng(0))
-    offline = sum(envs.rules.reward(state, action)[0] for action, state in islice(play(policy, envs), 12))
+    envs = Envs(scene_of(policy), Disturbance(), 1, np.random.default_rng(0))
+    offline = sum(envs.mdp.reward(state, action)[0] for action, state in islice(play(policy, envs), 12))
     assert summary["periods"] == 12 and summary["reward"] == pytest.approx(offline, rel=1e-4)
     assert len([key for key in summary if key.startswith("violations/")]) == 2
 

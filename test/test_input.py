@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from feat_ros.core.config import read_yaml
 from feat_ros.core.errors import InputError
-from feat_ros.runtime.graph import plan, resolve
+from feat_ros.graph.arguments import resolve
+from feat_ros.graph.processes import plan
 from harness import ROOT
 
 CLEAN = "sigma: 0.001\nlockstep: true\nseed: 1000\ntrain: false\nsafety:\n  cost_window: 1\n"

@@ -8,9 +8,9 @@ from torch.distributions import Normal, kl_divergence
 from feat_ros.learning.actor import Actor, Normaliser
 from feat_ros.learning.advantages import advantages, free_energy
 from feat_ros.learning.gaussian import Linearised, divergence
+from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.policy_step import policy_step
 from feat_ros.learning.regression import Critics
-from feat_ros.learning.settings import LearnerSettings
 from feat_ros.training.loop import _rollout
 from feat_ros.training.run import Run
 

@@ -17,7 +17,7 @@ from feat_ros.core.errors import InputError
 from feat_ros.runtime.control import Control
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Sample
-from feat_ros.sim.world import world_of
+from feat_ros.sim.scene import scene_of
 from feat_ros.training.run import Run
 from harness import ROOT
 
@@ -127,7 +127,7 @@ def test_a_model_inside_a_policy_cannot_read_other_files(tmp_path, element):
         )
 
     with pytest.raises(InputError, match="cannot travel"):
-        world_of(Policy(edited(embed), "sly.onnx"))
+        scene_of(Policy(edited(embed), "sly.onnx"))
 
 
 @pytest.mark.parametrize(("name", "sigma"), [("cpo", 0.0), ("feat", 0.1), ("feat_plus", 0.2)])

@@ -7,40 +7,40 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.transform import Rotation
 
-from feat_ros.core.disturbance import Disturbance
-from feat_ros.core.hardware import Hardware, Wiring
 from feat_ros.runtime.control import Control, Noise
+from feat_ros.runtime.hardware import Hardware, Wiring
 from feat_ros.runtime.policy import load_policy
 from feat_ros.runtime.readings import Assembler, PeriodClock, Sample, to_readings
 from feat_ros.sim.envs import Envs
-from feat_ros.sim.world import world_of
+from feat_ros.sim.scene import scene_of
+from feat_ros.task.disturbance import Disturbance
 
 POLICY = load_policy("cpo")
-RULES = POLICY.manifest.rules()
-JOINTS = list(RULES.robot.joints)
+MDP = POLICY.manifest.mdp()
+JOINTS = list(MDP.robot.joints)
 MS = 1_000_000
 
 
 def assemble(
-    imu=(0, 0, 0, 1, 0, 0, 0), odom=(0, 0, 0.7, 0, 0, 0), readings=(JOINTS, [0] * 6, [0] * 6), rules=RULES, **hardware
+    imu=(0, 0, 0, 1, 0, 0, 0), odom=(0, 0, 0.7, 0, 0, 0), readings=(JOINTS, [0] * 6, [0] * 6), mdp=MDP, **hardware
 ):
-    assembler = Assembler(rules.robot, Wiring(Hardware(**hardware), rules))
+    assembler = Assembler(mdp.robot, Wiring(Hardware(**hardware), mdp))
     assembler.imu(1, tuple(imu), 0)
     assembler.odom(1, tuple(odom), 0)
     return assembler.joints(1, "", *readings, 0)
 
 
-def through_messages(state, rules=RULES):
-    robot = rules.robot
+def through_messages(state, mdp=MDP):
+    robot = mdp.robot
     return assemble(
-        *to_readings(state, robot), (list(robot.joints), state[robot.positions], state[robot.velocities]), rules
+        *to_readings(state, robot), (list(robot.joints), state[robot.positions], state[robot.velocities]), mdp
     ).state
 
 
 @pytest.mark.parametrize("yaw", [0, 2.5])
 def test_body_velocity_becomes_world_velocity_wherever_the_robot_faces(yaw):
     orientation = Rotation.from_euler("ZY", [yaw, 0.5]).as_quat()
-    seen = RULES.observe(assemble((*orientation, 0, 0, 0), (0, 0, 0.6, 1, 0, 0)).state)
+    seen = MDP.observe(assemble((*orientation, 0, 0, 0), (0, 0, 0.6, 1, 0, 0)).state)
     assert seen[[0, 1, 8, 9]] == pytest.approx([-0.1, 0.5, 0.878, -0.479], abs=1e-3)
 
 
@@ -55,7 +55,7 @@ def test_imu_mounting_signs_offsets_and_the_odometry_frame_are_undone():
         "odom_floor": 2,
         "joints": joints,
     }
-    seen = RULES.observe(assemble(imu, (0, 0, 2.7, 1, 0, 0.5), readings, **settings).state)
+    seen = MDP.observe(assemble(imu, (0, 0, 2.7, 1, 0, 0.5), readings, **settings).state)
     assert seen[[0, 1, 3, 8, 9, 10, 12]] == pytest.approx([0, 0.25, -0.2, 1, 0.5, 1.5, -3])
 
 
@@ -71,19 +71,19 @@ def test_joint_order_and_extra_joints_do_not_change_the_torques(order):
 
 @given(st.integers(0, 1000))
 def test_a_free_base_survives_the_trip_through_messages(other_robots, seed):
-    rules = load_policy(other_robots["ant"]).manifest.rules()
-    state = np.random.default_rng(seed).uniform(-1.4, 1.4, rules.robot.size)
-    np.testing.assert_allclose(rules.observe(through_messages(state, rules)), rules.observe(state), atol=1e-9)
+    mdp = load_policy(other_robots["ant"]).manifest.mdp()
+    state = np.random.default_rng(seed).uniform(-1.4, 1.4, mdp.robot.size)
+    np.testing.assert_allclose(mdp.observe(through_messages(state, mdp)), mdp.observe(state), atol=1e-9)
 
 
 def test_the_noise_node_gives_the_distribution_that_training_does():
-    envs = Envs(world_of(POLICY), Disturbance(sigma=0.2), 1500, np.random.default_rng(0))
+    envs = Envs(scene_of(POLICY), Disturbance(sigma=0.2), 1500, np.random.default_rng(0))
     state = np.zeros(25)
-    state[RULES.observed] = truth = np.linspace(-0.6, 0.9, 17)
+    state[MDP.observed] = truth = np.linspace(-0.6, 0.9, 17)
     trained = envs.sensors.read(np.tile(truth, (1500, 1)))
-    noise = Noise(RULES, Disturbance(sigma=0.2), seed=1)
+    noise = Noise(MDP, Disturbance(sigma=0.2), seed=1)
     served = np.array(
-        [RULES.observe(through_messages(noise.apply(Sample(i * 50 * MS, "", state)).state)) for i in range(1500)]
+        [MDP.observe(through_messages(noise.apply(Sample(i * 50 * MS, "", state)).state)) for i in range(1500)]
     )
     assert stats.ks_2samp(trained, served).pvalue.min() > 0.001
     assert stats.kstest((served / truth).ravel(), "norm", (1, 0.2)).pvalue > 0.001
@@ -100,7 +100,7 @@ def test_the_trained_period_is_kept_at_any_sensor_rate(rate, seed):
 
 
 def test_topics_that_share_stamps_are_joined_in_any_order_and_survive_a_loss():
-    assembler, rng, heights = Assembler(RULES.robot, Wiring(Hardware(), RULES)), np.random.default_rng(0), {}
+    assembler, rng, heights = Assembler(MDP.robot, Wiring(Hardware(), MDP)), np.random.default_rng(0), {}
     for step in range(1, 30):
         calls = [
             (assembler.joints, "", JOINTS, [0] * 6, [0] * 6),
@@ -115,7 +115,7 @@ def test_topics_that_share_stamps_are_joined_in_any_order_and_survive_a_loss():
 
 
 def test_a_backlog_is_joined_by_stamp_not_by_arrival():
-    assembler = Assembler(RULES.robot, Wiring(Hardware(), RULES))
+    assembler = Assembler(MDP.robot, Wiring(Hardware(), MDP))
     for step in range(1, 9):
         assembler.imu(step, (0, 0, 0, 1, 0, step, 0), 0)
         assembler.odom(step, (0, 0, 0.7, 0, 0, 0), 0)
@@ -123,7 +123,7 @@ def test_a_backlog_is_joined_by_stamp_not_by_arrival():
 
 
 def test_another_publishers_joints_on_the_same_topic_are_ignored():
-    assembler = Assembler(RULES.robot, Wiring(Hardware(), RULES))
+    assembler = Assembler(MDP.robot, Wiring(Hardware(), MDP))
     assembler.joints(1, "", JOINTS, [0] * 6, [0] * 6, 0)
     assembler.joints(2, "", ["gripper"], [0], [], 0)
     assert assembler.feeds[0].problem is None

@@ -18,8 +18,8 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin, Writer
 from visualization_msgs.msg import MarkerArray
 
-from feat_ros.study.recording import Recording
-from feat_ros.study.run_report import IMU
+from feat_ros.bags.reader import Recording
+from feat_ros.reports.run_report import IMU
 from harness import TUMBLING, wait_for
 
 pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time

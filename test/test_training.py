@@ -11,7 +11,8 @@ import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from feat_ros.core.errors import InputError
-from feat_ros.runtime.graph import Setup, resolve
+from feat_ros.graph.arguments import resolve
+from feat_ros.graph.deployment import Deployment
 from feat_ros.training.evaluate import evaluate
 from feat_ros.training.loop import _rollout, train
 from feat_ros.training.run import Run
@@ -205,10 +206,10 @@ def test_a_policy_on_a_users_own_model_travels_alone(tmp_path, feat):
 
 
 def test_a_brake_is_trained_for_a_users_own_robot_and_fits_no_other(feat, monkeypatch):
-    monkeypatch.setattr("feat_ros.training.stops.TRIALS", 4)
+    monkeypatch.setattr("feat_ros.training.brakes.TRIALS", 4)
     runner = ROOT / "test/stored/version1/own_model"
     assert feat("train", "--task", "brake", "--brake-for", runner, "--steps", 4096, "--out", "stop")[0] == 0
-    brake = Setup(resolve({"policy": str(runner), "brake": "stop"})).brake()
+    brake = Deployment(resolve({"policy": str(runner), "brake": "stop"})).brake()
     assert brake.manifest.robot.joints == ("hip",) and brake.manifest.task.episode_steps == 150
     assert brake.manifest.blind_stop.actions[-1] == (0,) and np.abs(brake.manifest.blind_stop.actions).max() <= 1
     code, _, errors = feat("run", "brake:=stop")

@@ -29,8 +29,8 @@ def reach(h, b):
     return np.sqrt(2 * DELTA * np.einsum("ij,ij->i", b, np.linalg.solve(h, b.T).T))
 
 
-def slsqp(objective, rules, size):
-    constraints = [{"type": "ineq", "fun": rule} for rule in rules]
+def slsqp(objective, mdp, size):
+    constraints = [{"type": "ineq", "fun": rule} for rule in mdp]
     return minimize(
         objective, np.full(size, 1e-3), constraints=constraints, method="SLSQP", tol=1e-13, options={"maxiter": 500}
     ).x

@@ -6,7 +6,7 @@ from typing import Any, get_origin
 
 from pydantic import BaseModel
 
-from feat_ros.core.disturbance import Disturbance
+from feat_ros.task.disturbance import Disturbance
 
 
 def add_flags(parser: argparse.ArgumentParser, kind: type[BaseModel], skip: Collection[str] = ()) -> None:

@@ -1,1 +1,1 @@
-"""Robots, tasks, noise and file formats, shared by training and the nodes."""
+"""Settings, errors, files and rotations."""

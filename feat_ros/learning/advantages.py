@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feat_ros.core.robot import Array
+from feat_ros.core.arrays import Array
 
 
 def advantages(signal: Array, value: Array, next_value: Array, cut: Array, gamma: float, lam: Array) -> Array:

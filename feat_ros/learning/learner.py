@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from feat_ros.core.robot import Array
+from feat_ros.core.arrays import Array
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.advantages import advantages, free_energy
 from feat_ros.learning.gaussian import divergence, log_density
+from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.policy_step import policy_step
 from feat_ros.learning.regression import Critics, fit
-from feat_ros.learning.settings import LearnerSettings
 
 
 @dataclass

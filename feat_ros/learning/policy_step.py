@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from feat_ros.core.robot import Array
+from feat_ros.core.arrays import Array
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.gaussian import Linearised, divergence, log_density
-from feat_ros.learning.settings import LearnerSettings
+from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.trust_region import constrained_step
 
 

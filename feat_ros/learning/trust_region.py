@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from feat_ros.core.robot import Array
+from feat_ros.core.arrays import Array
 
 TOLERANCE = 1e-9
 

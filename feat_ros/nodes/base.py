@@ -21,9 +21,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from feat_ros.core.errors import InputError, RunError
+from feat_ros.graph.arguments import ARGUMENTS, resolve
+from feat_ros.graph.deployment import Deployment
+from feat_ros.graph.processes import SUPERVISOR
 from feat_ros.nodes.log import Log
 from feat_ros.nodes.transport import without_shared_memory
-from feat_ros.runtime.graph import ARGUMENTS, SUPERVISOR, Setup, resolve
 
 RELIABLE = QoSProfile(depth=10)
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -54,7 +56,7 @@ class GraphNode(Node):
             super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.arguments = {key: p.value for key, p in self.get_parameters_by_prefix("").items() if _is_ours(key)}
         self.settings = resolve({key: str(value) for key, value in self.arguments.items()})
-        self.setup = Setup(self.settings)
+        self.deployment = Deployment(self.settings)
         self.lock = threading.Lock()
         self.leaving_since: float | None = None  # when a signal came
         self.log = Log(self.get_logger())

@@ -7,14 +7,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String, UInt8MultiArray
 
 from feat_ros.core.errors import InputError
-from feat_ros.core.hardware import NOISY_TOPICS
 from feat_ros.nodes.base import BACKLOG, LATCHED, RELIABLE, GraphNode
 from feat_ros.nodes.messages import ArrayPublisher, Diagnostics, doubles, listen_to_sensors, set_stamp
 from feat_ros.runtime.control import Control
-from feat_ros.runtime.gate import Mode
+from feat_ros.runtime.hardware import NOISY_TOPICS
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Sample
-from feat_ros.runtime.steps import Choice
+from feat_ros.runtime.steps import PolicyStep
+from feat_ros.safety.gate import Mode
 
 
 class Controller(GraphNode):
@@ -24,25 +24,29 @@ class Controller(GraphNode):
 
     def __init__(self) -> None:
         super().__init__("controller")
-        setup, settings = self.setup, self.settings
+        deployment, settings = self.deployment, self.settings
         self.learning = settings.train == "robot"
-        policy = Policy(setup.policy.data, setup.policy.origin, unclipped=True) if self.learning else setup.policy
+        policy = (
+            Policy(deployment.policy.data, deployment.policy.origin, unclipped=True)
+            if self.learning
+            else deployment.policy
+        )
         self.control = Control(policy, settings.seed)
-        self.message = JointState(name=setup.rules.robot.joints)
+        self.message = JointState(name=deployment.mdp.robot.joints)
         self.commands = self.create_publisher(JointState, "policy/command", RELIABLE)
         self.versions = self.create_publisher(String, "policy/version", LATCHED)
         self.diagnostics = Diagnostics(self)
         self.announced: Policy | None = None
         self.idle = False
-        topics = NOISY_TOPICS if settings.noisy else setup.topics
-        listen_to_sensors(self.listen, topics, setup.assembler(after_noise=settings.noisy), self.on_sample)
+        topics = NOISY_TOPICS if settings.noisy else deployment.topics
+        listen_to_sensors(self.listen, topics, deployment.assembler(after_noise=settings.noisy), self.on_sample)
         self.create_subscription(UInt8MultiArray, "policy/update", self.on_update, LATCHED)
         if not settings.lockstep:  # there arming comes with a new episode, which clears the memory in step
             self.create_subscription(
                 String, "safety/state", lambda m: setattr(self, "idle", m.data != Mode.ARMED), LATCHED
             )
         if self.learning:
-            self.choices = ArrayPublisher(self, "policy/step", BACKLOG)
+            self.policy_steps = ArrayPublisher(self, "policy/step", BACKLOG)
             self.create_subscription(
                 Bool, "policy/explore", lambda m: setattr(self.control, "exploring", m.data), LATCHED
             )
@@ -56,7 +60,7 @@ class Controller(GraphNode):
             self.message.effort = doubles(decision.torque)
             self.commands.publish(self.message)
             if self.learning and decision is not previous:
-                self.choices.publish(Choice.pack(decision))
+                self.policy_steps.publish(PolicyStep.pack(decision))
 
     def on_update(self, message: UInt8MultiArray) -> None:
         try:

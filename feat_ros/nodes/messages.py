@@ -11,10 +11,11 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
-from feat_ros.core.hardware import Topics
-from feat_ros.core.robot import Array, Robot
+from feat_ros.core.arrays import Array
 from feat_ros.nodes.base import BEST_EFFORT, RELIABLE
+from feat_ros.runtime.hardware import Topics
 from feat_ros.runtime.readings import SECOND, Assembler, Sample, to_readings
+from feat_ros.task.robot import Robot
 
 
 def type_name(kind: type) -> str:

@@ -3,12 +3,12 @@
 from typing import Any
 
 from feat_ros.core.config import validate
-from feat_ros.core.disturbance import Disturbance
-from feat_ros.core.hardware import NOISY_TOPICS
+from feat_ros.graph.arguments import SENSOR_FAULTS
 from feat_ros.nodes.base import GraphNode
 from feat_ros.nodes.messages import SensorPublisher, listen_to_sensors
 from feat_ros.runtime.control import Noise
-from feat_ros.runtime.graph import SENSOR_FAULTS
+from feat_ros.runtime.hardware import NOISY_TOPICS
+from feat_ros.task.disturbance import Disturbance
 
 
 class NoiseInjector(GraphNode):
@@ -16,14 +16,14 @@ class NoiseInjector(GraphNode):
 
     def __init__(self) -> None:
         super().__init__("noise_injector")
-        setup = self.setup
+        deployment = self.deployment
         self.disturbance = self.settings.disturbance()
-        self.noise = Noise(setup.rules, self.disturbance, self.settings.seed)
-        output = SensorPublisher(self, NOISY_TOPICS, setup.rules.robot)
+        self.noise = Noise(deployment.mdp, self.disturbance, self.settings.seed)
+        output = SensorPublisher(self, NOISY_TOPICS, deployment.mdp.robot)
         listen_to_sensors(
             self.listen,
-            setup.topics,
-            setup.assembler(),
+            deployment.topics,
+            deployment.assembler(),
             lambda s: output.publish(self.noise.apply(s)),
         )
 

@@ -11,12 +11,12 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Bool, Float64, Float64MultiArray, String, UInt8MultiArray, UInt64
 from visualization_msgs.msg import MarkerArray
 
+from feat_ros.bags.writer import BagWriter
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute
-from feat_ros.core.hardware import NOISY_TOPICS
 from feat_ros.nodes.base import LATCHED, GraphNode
 from feat_ros.nodes.messages import type_name
-from feat_ros.runtime.bag import BagWriter
+from feat_ros.runtime.hardware import NOISY_TOPICS
 
 FLUSH_SECONDS = 0.5
 STREAM = QoSProfile(depth=4000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -26,7 +26,7 @@ KEPT = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 class Recorder(GraphNode):
     def __init__(self) -> None:
         super().__init__("recorder")
-        settings, topics = self.settings, self.setup.topics
+        settings, topics = self.settings, self.deployment.topics
         if not settings.record:
             raise InputError("the recorder needs a folder in record:=DIR")
         streams = {
@@ -50,7 +50,7 @@ class Recorder(GraphNode):
             streams["view/markers"] = MarkerArray
         kinds = {self.resolve_topic_name(name): (kind, name in latched) for name, kind in (streams | latched).items()}
         names = {name: (type_name(kind), kept) for name, (kind, kept) in kinds.items()}
-        about = {"policy": self.setup.policy.identity, "settings": settings.model_dump_json()}
+        about = {"policy": self.deployment.policy.identity, "settings": settings.model_dump_json()}
         self.bag = BagWriter(absolute(settings.record), names, about)
         for name, (kind, kept) in kinds.items():
             self.listen(kind, name, partial(self.bag.write, name), KEPT if kept else STREAM, raw=True)

@@ -8,14 +8,13 @@ from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from feat_ros.core.robot import Array
+from feat_ros.core.arrays import Array
 from feat_ros.nodes.base import BACKLOG, RELIABLE, GraphNode
 from feat_ros.nodes.messages import ArrayPublisher, listen_to_sensors, stamp_of
 from feat_ros.nodes.status import Status
-from feat_ros.runtime.gate import Mode
-from feat_ros.runtime.monitor import Monitor
 from feat_ros.runtime.readings import SECOND, Sample
-from feat_ros.runtime.steps import Fate, Outcome
+from feat_ros.runtime.steps import Driver, MonitorStep
+from feat_ros.safety.gate import Mode
 
 WATCH_SECONDS = 0.005
 AWAIT_SECONDS = 20.0
@@ -25,12 +24,12 @@ STALL_SECONDS = 5.0  # in lockstep, the watchdog's clock starts to run after thi
 class SafetyMonitor(GraphNode):
     def __init__(self) -> None:
         super().__init__("safety_monitor")
-        setup, settings = self.setup, self.settings
-        self.monitor, self.lockstep = Monitor(setup), settings.lockstep
-        self.gate, self.joints = self.monitor.gate, list(setup.rules.robot.joints)
+        deployment, settings = self.deployment, self.settings
+        self.monitor, self.lockstep = deployment.monitor(), settings.lockstep
+        self.gate, self.joints = self.monitor.gate, list(deployment.mdp.robot.joints)
         self.status = Status(self, self.monitor)
-        self.torques = ArrayPublisher(self, setup.topics.commands)
-        self.outcomes = ArrayPublisher(self, "safety/step", BACKLOG) if settings.train == "robot" else None
+        self.torques = ArrayPublisher(self, deployment.topics.commands)
+        self.monitor_steps = ArrayPublisher(self, "safety/step", BACKLOG) if settings.train == "robot" else None
         self.restarts = self.create_client(Trigger, "sim/reset") if settings.simulated else None
         self.restarted: str | None = None  # the episode that the simulator has been asked to end
         self.early: JointState | None = None  # in lockstep, a command that overtook its sample
@@ -38,7 +37,7 @@ class SafetyMonitor(GraphNode):
         self.stepped = self.ticked = time.monotonic()
         self.stalled = self.unheard = 0.0
         self.patience_ends = self.ticked + AWAIT_SECONDS
-        listen_to_sensors(self.listen, setup.topics, self.monitor.assembler, self.on_sample, self.now)
+        listen_to_sensors(self.listen, deployment.topics, self.monitor.assembler, self.on_sample, self.now)
         self.listen(JointState, "policy/command", self.on_command, RELIABLE)
         for name, action in (("arm", self.arm), ("stop", self.stop), ("reset", self.reset)):
             self.create_service(
@@ -63,20 +62,20 @@ class SafetyMonitor(GraphNode):
             if self.answered == latest.stamp or self.restart_due():
                 return
             self.answered = latest.stamp
-        wiring = self.setup.wiring
+        wiring = self.deployment.wiring
         self.torques.publish((torque * wiring.signs)[wiring.order])
 
     def on_sample(self, sample: Sample) -> None:
-        monitor, periods, before = self.monitor, self.monitor.tally.periods, self.gate.mode
+        monitor, periods, before = self.monitor, self.monitor.counts.periods, self.gate.mode
         torque = monitor.sample(sample, self.now(), time.monotonic())
         self.send(torque if (last := self.end_if_due()) is None else last)
         driven = (Mode.ARMED, Mode.BRAKING)
         if (
             before in driven
             and self.gate.mode is not Mode.ARMED
-            and (before is Mode.ARMED or monitor.tally.periods > periods)
+            and (before is Mode.ARMED or monitor.counts.periods > periods)
         ):
-            self.report(sample.stamp, Fate.OVERRIDDEN if monitor.by_fault else Fate.RELIEVED)
+            self.report(sample.stamp, Driver.FAULT_STOP if monitor.by_fault else Driver.REQUESTED_STOP)
         if self.early:
             command, self.early = self.early, None
             self.on_command(command)
@@ -94,12 +93,14 @@ class SafetyMonitor(GraphNode):
             torque = np.array([efforts.get(joint, np.nan) for joint in self.joints])
         self.send(monitor.command(stamp, torque, now, time.monotonic()))
         if self.gate.mode is Mode.ARMED:
-            self.report(stamp, Fate.APPLIED)
+            self.report(stamp, Driver.POLICY)
 
-    def report(self, stamp: int, fate: Fate) -> None:
-        if self.outcomes and self.monitor.latest and stamp != self.reported:
+    def report(self, stamp: int, driver: Driver) -> None:
+        if self.monitor_steps and self.monitor.latest and stamp != self.reported:
             self.reported = stamp
-            self.outcomes.publish(Outcome(stamp, fate, self.monitor.tally.episodes, self.monitor.latest.state).pack())
+            self.monitor_steps.publish(
+                MonitorStep(stamp, driver, self.monitor.counts.episodes, self.monitor.latest.state).pack()
+            )
 
     def arm(self, answering: bool = False) -> str | None:
         if not answering and (self.gate.mode is Mode.ARMED or self.monitor.wants_restart):
@@ -113,7 +114,7 @@ class SafetyMonitor(GraphNode):
         elif answering and time.monotonic() < self.patience_ends:  # so that they miss nothing
             if self.settings.record and not self.count_publishers("recorder/ready"):
                 problem = "waiting for the recorder"
-            elif self.outcomes and not self.count_subscribers("safety/step"):
+            elif self.monitor_steps and not self.count_subscribers("safety/step"):
                 problem = "waiting for the trainer"
         return self.monitor.arm(self.now(), answering, problem)
 
@@ -138,15 +139,15 @@ class SafetyMonitor(GraphNode):
         """Whether the simulator needs asking for a new episode. After a fall it starts one by itself."""
         monitor = self.monitor
         stopped = monitor.wants_restart and self.gate.mode is Mode.STOPPED
-        return bool(stopped and monitor.latest and not self.setup.rules.upright.broken(monitor.latest.state))
+        return bool(stopped and monitor.latest and not self.deployment.mdp.upright.broken(monitor.latest.state))
 
     def end_if_due(self) -> Array | None:
         monitor, duration = self.monitor, self.settings.duration
-        timed_out = duration and monitor.tally.periods * monitor.period + self.unheard >= duration - 1e-9
+        timed_out = duration and monitor.counts.periods * monitor.period + self.unheard >= duration - 1e-9
         if monitor.ending or not (timed_out or self.leaving_since):
             return None
         monitor.ending = True
-        self.status.close_tally()
+        self.status.close_counts()
         return monitor.stop("the duration is over" if timed_out else "shutting down", self.now())
 
     def tick(self) -> float:

@@ -7,12 +7,12 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from feat_ros.core.hardware import SIM_TOPICS
 from feat_ros.nodes.base import RELIABLE, GraphNode
 from feat_ros.nodes.messages import SensorPublisher
+from feat_ros.runtime.hardware import SIM_TOPICS
 from feat_ros.runtime.readings import SECOND
-from feat_ros.sim.robot import SimulatedRobot
-from feat_ros.sim.world import world_of
+from feat_ros.sim.scene import scene_of
+from feat_ros.sim.simulated_robot import SimulatedRobot
 
 REPEAT_SECONDS = 0.05
 QUIET_SECONDS = 0.5
@@ -24,11 +24,11 @@ class Simulator(GraphNode):
     def __init__(self) -> None:
         super().__init__("simulator")
         self.lockstep = self.settings.lockstep
-        world = world_of(self.setup.policy)
+        scene = scene_of(self.deployment.policy)
         self.robot = SimulatedRobot(
-            world, self.settings, self.settings.seed, self.lockstep, SECOND if self.lockstep else time.time_ns()
+            scene, self.settings, self.settings.seed, self.lockstep, SECOND if self.lockstep else time.time_ns()
         )
-        self.sensors = SensorPublisher(self, SIM_TOPICS, world.robot)
+        self.sensors = SensorPublisher(self, SIM_TOPICS, scene.robot)
         self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_torque, RELIABLE)
         self.create_service(Trigger, "sim/reset", self.on_reset)
         self.started, self.usable = False, True

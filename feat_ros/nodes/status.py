@@ -6,12 +6,12 @@ from typing import Any
 
 from std_msgs.msg import Float64, String, UInt64
 
+from feat_ros.bags.version import RECORDING_VERSION
 from feat_ros.core.files import absolute, write_atomic
 from feat_ros.nodes.base import LATCHED, RELIABLE, GraphNode
 from feat_ros.nodes.messages import Diagnostics
-from feat_ros.runtime.gate import Mode
-from feat_ros.runtime.graph import RECORDING_VERSION
-from feat_ros.runtime.monitor import Monitor
+from feat_ros.safety.gate import Mode
+from feat_ros.safety.monitor import Monitor
 
 SUMMARY_VERSION = 1
 REPORT_SECONDS, LOG_SECONDS = 0.25, 2.0
@@ -27,11 +27,11 @@ class Status:
         self._diagnostics = Diagnostics(node)
         about = {
             "format_version": RECORDING_VERSION,
-            "policy": node.setup.policy.identity,
+            "policy": node.deployment.policy.identity,
             "settings": node.settings.model_dump(mode="json"),
-            "task": node.setup.rules.task.model_dump(mode="json"),
-            "robot": node.setup.rules.robot.model_dump(mode="json"),
-            "topics": {key: node.resolve_topic_name(name) for key, name in node.setup.topics},
+            "task": node.deployment.mdp.task.model_dump(mode="json"),
+            "robot": node.deployment.mdp.robot.model_dump(mode="json"),
+            "topics": {key: node.resolve_topic_name(name) for key, name in node.deployment.topics},
         }
         node.create_publisher(String, "safety/settings", LATCHED).publish(String(data=json.dumps(about)))
         self._told: tuple[Mode | None, int] = None, -1
@@ -44,8 +44,8 @@ class Status:
         monitor, gate, now = self.monitor, self.monitor.gate, time.monotonic()
         if not monitor.commands:
             self._first_command = now
-        if not self._closed and monitor.tally.violations != self._counted:
-            self._counted = monitor.tally.violations
+        if not self._closed and monitor.counts.violations != self._counted:
+            self._counted = monitor.counts.violations
             self._violations.publish(UInt64(data=self._counted))
         changed = (gate.mode, monitor.interventions) != self._told
         if changed:
@@ -62,12 +62,12 @@ class Status:
             self._report(now)
 
     def _report(self, now: float) -> None:
-        monitor, mode, tally = self.monitor, self.monitor.gate.mode, self.monitor.tally
-        self._cost.publish(Float64(data=tally.recent_cost))
+        monitor, mode, counts = self.monitor, self.monitor.gate.mode, self.monitor.counts
+        self._cost.publish(Float64(data=counts.recent_cost))
         rates = {f"rate/{feed.name}": 1 / feed.interval for feed in monitor.assembler.feeds}
         stopping = mode in (Mode.BRAKING, Mode.STOPPED)
         level = (
-            (2 if monitor.by_fault else 1) if stopping else int(bool((tally.spent() > monitor.checks.budgets).any()))
+            (2 if monitor.by_fault else 1) if stopping else int(bool((counts.spent() > monitor.checks.budgets).any()))
         )
         message = f"{mode}: {monitor.gate.reason}" if stopping else str(mode)
         self._diagnostics.publish(level, message, monitor.figures() | rates)
@@ -75,27 +75,27 @@ class Status:
             self._logged = now
             if mode is Mode.ARMED:
                 self.node.log.info(
-                    f"{tally.periods * tally.period:7.1f} s  speed {tally.speed:5.2f} m/s  "
-                    f"cost {tally.recent_cost:.4f}  violations {tally.violations}"
+                    f"{counts.periods * counts.period:7.1f} s  speed {counts.speed:5.2f} m/s  "
+                    f"cost {counts.recent_cost:.4f}  violations {counts.violations}"
                 )
             elif monitor.wants_arming and self.waiting_for:
                 self.node.log.info(f"not armed yet: {self.waiting_for}")
 
-    def close_tally(self) -> None:
+    def close_counts(self) -> None:
         """The run ends here. The stop that follows is reported apart."""
         self.update()
         self._closed = self.monitor.figures() | {"wall_seconds": time.monotonic() - self._first_command}
 
     def finish(self) -> None:
         if not self._closed:
-            self.close_tally()
+            self.close_counts()
         self.update()
         self.node.log.flush()
         run, after, settings = self._closed or {}, self.monitor.figures(), self.node.settings
         stop = {key: round(after[key] - run[key], 6) for key in ("seconds", "violations", "falls")}
         summary = {
             "format_version": SUMMARY_VERSION,
-            "policy": self.node.setup.policy.identity,
+            "policy": self.node.deployment.policy.identity,
             "sigma": settings.model_dump(mode="json")["sigma"],
             **run,
             "state": after["state"],

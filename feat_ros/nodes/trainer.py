@@ -13,7 +13,7 @@ from feat_ros.core.errors import InputError
 from feat_ros.nodes.base import BACKLOG, LATCHED, GraphNode
 from feat_ros.nodes.messages import Diagnostics
 from feat_ros.runtime.policy import Policy, load_policy
-from feat_ros.runtime.steps import Choice, Outcome
+from feat_ros.runtime.steps import MonitorStep, PolicyStep
 from feat_ros.training import on_robot
 from feat_ros.training.evaluate import evaluate
 from feat_ros.training.folder import has_checkpoint
@@ -56,20 +56,20 @@ class Trainer(GraphNode):
         }
         self.diagnostics, self.logged = Diagnostics(self), 0.0
         if self.on_robot:
-            rules = self.setup.rules
-            self.joiner, self.learner = Joiner(rules), on_robot.RobotTrainer(self.training, self.folder)
+            mdp = self.deployment.mdp
+            self.joiner, self.learner = Joiner(mdp), on_robot.RobotTrainer(self.training, self.folder)
             self.stack.callback(self.learner.save)
             self.explore = self.create_publisher(Bool, "policy/explore", LATCHED)
-            sizes = len(rules.observed), len(rules.robot.joints)
+            sizes = len(mdp.observed), len(mdp.robot.joints)
             self.listen(
                 Float64MultiArray,
                 "policy/step",
-                lambda m: self.joiner.add_choice(Choice.unpack(np.array(m.data), *sizes)),
+                lambda m: self.joiner.add_policy_step(PolicyStep.unpack(np.array(m.data), *sizes)),
                 BACKLOG,
             )
             self.hand_over(self.learner.policy)
             self.explore.publish(Bool(data=not self.learner.done))
-            self.listen(Float64MultiArray, "safety/step", self.on_outcome, BACKLOG)
+            self.listen(Float64MultiArray, "safety/step", self.on_monitor_step, BACKLOG)
 
     def run(self) -> None:
         if not self.on_robot:
@@ -84,8 +84,8 @@ class Trainer(GraphNode):
 
         if path := optimise(self.training, self.folder, watch):
             policy, trial = load_policy(path), self.training.settings.disturbance().model_dump() | {"threads": 1}
-            old, new = (evaluate(p, episodes=TRIAL_EPISODES, **trial).cost for p in (self.setup.policy, policy))
-            if (new.low or 0) > max(old.high or 0, self.training.world.rules.limits.min()):
+            old, new = (evaluate(p, episodes=TRIAL_EPISODES, **trial).cost for p in (self.deployment.policy, policy))
+            if (new.low or 0) > max(old.high or 0, self.training.scene.mdp.limits.min()):
                 self.log.warning(
                     f"keeping the running policy: {path} has a cost of {new.mean:.4f} against {old.mean:.4f}"
                 )
@@ -95,8 +95,8 @@ class Trainer(GraphNode):
         else:
             self.log.info(f"stopped early; go on with out:={self.folder.path} resume:=true")
 
-    def on_outcome(self, message: Float64MultiArray) -> None:
-        if step := self.joiner.add_outcome(Outcome.unpack(np.array(message.data))):
+    def on_monitor_step(self, message: Float64MultiArray) -> None:
+        if step := self.joiner.add_monitor_step(MonitorStep.unpack(np.array(message.data))):
             self.learner.add(step)
 
     def tick(self) -> float:

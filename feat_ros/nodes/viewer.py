@@ -9,14 +9,14 @@ from scipy.spatial.transform import Rotation
 from std_msgs.msg import String, UInt64
 from visualization_msgs.msg import Marker, MarkerArray
 
-from feat_ros.core.hardware import NOISY_TOPICS
-from feat_ros.core.robot import Array
+from feat_ros.core.arrays import Array
 from feat_ros.nodes.base import LATCHED, RELIABLE, GraphNode
+from feat_ros.nodes.live_page import Page
 from feat_ros.nodes.messages import listen_to_sensors
-from feat_ros.nodes.page import Page
+from feat_ros.runtime.hardware import NOISY_TOPICS
 from feat_ros.runtime.readings import SECOND, Sample
+from feat_ros.sim.scene import scene_of
 from feat_ros.sim.shapes import Figure, Shape
-from feat_ros.sim.world import world_of
 
 FRAME_SECONDS = 0.05
 FRAME = "feat_view"  # follows the robot over the floor
@@ -27,17 +27,17 @@ class Viewer(GraphNode):
     def __init__(self) -> None:
         os.nice(10)
         super().__init__("viewer")
-        settings, setup = self.settings, self.setup
-        self.figure = Figure(world_of(setup.policy))
+        settings, deployment = self.settings, self.deployment
+        self.figure = Figure(scene_of(deployment.policy))
         self.page = Page(self.figure, settings.view_host, settings.view_port)
         self.log.info(f"the live page is at http://{settings.view_host}:{self.page.server.get_port()}")
         self.true: dict[int, Sample] = {}
         self.noisy: dict[int, Sample] = {}
         self.mode, self.violations = "", 0
         self.first: int | None = None
-        sides = [(setup.topics, self.true), (NOISY_TOPICS, self.noisy)][: 1 + settings.noisy]
+        sides = [(deployment.topics, self.true), (NOISY_TOPICS, self.noisy)][: 1 + settings.noisy]
         for topics, kept in sides:
-            assembler = setup.assembler(after_noise=kept is self.noisy)
+            assembler = deployment.assembler(after_noise=kept is self.noisy)
             listen_to_sensors(self.listen, topics, assembler, partial(_keep, kept))
         self.listen(String, "safety/state", lambda m: setattr(self, "mode", m.data), LATCHED)
         self.listen(UInt64, "safety/violations", lambda m: setattr(self, "violations", m.data), LATCHED)

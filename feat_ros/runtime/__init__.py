@@ -1,1 +1,1 @@
-"""What runs on the robot, as plain objects: time is always an argument."""
+"""From sensor readings to a policy's commands, without ROS."""

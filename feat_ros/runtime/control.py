@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feat_ros.core.disturbance import Disturbance, Sensors
+from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
-from feat_ros.core.robot import Array
-from feat_ros.core.rules import Rules
 from feat_ros.runtime.policy import Policy
 from feat_ros.runtime.readings import PeriodClock, Sample
+from feat_ros.task.disturbance import Disturbance, Sensors
+from feat_ros.task.mdp import Mdp
 
 
 class Decision(NamedTuple):
@@ -27,17 +27,17 @@ class Control:
 
     def __init__(self, policy: Policy, seed: int) -> None:
         self.policy = self._next = policy
-        self.rules = policy.manifest.rules()
+        self.mdp = policy.manifest.mdp()
         self.exploring = False
         self.last: Decision | None = None
-        self._gears = np.array(self.rules.robot.gears)
-        self._clock = PeriodClock(self.rules.task.control_period)
+        self._gears = np.array(self.mdp.robot.gears)
+        self._clock = PeriodClock(self.mdp.task.control_period)
         self._rng = np.random.default_rng([seed, 6])
         self._memory, self._episode = policy.blank_memory(), ""
 
     def offer(self, policy: Policy) -> None:
         """Take `policy` from the next period on, if it fits this robot."""
-        if difference := policy.manifest.mismatch(self.rules):
+        if difference := policy.manifest.mismatch(self.mdp):
             raise InputError(f"{policy.origin} does not fit the running robot, where {difference}")
         self._next = policy
 
@@ -57,7 +57,7 @@ class Control:
         policy = self.policy = self._next
         if self._memory.shape[1] != policy.manifest.memory_size:
             self.forget()
-        seen, memory = self.rules.observe(sample.state), self._memory
+        seen, memory = self.mdp.observe(sample.state), self._memory
         actions, self._memory = policy.act(seen[None], memory)
         action, density = actions[0], float("nan")
         if self.exploring:
@@ -71,10 +71,10 @@ class Control:
 class Noise:
     """Passes every sample through training's sensor model. The same sample again gets the same noise."""
 
-    def __init__(self, rules: Rules, disturbance: Disturbance, seed: int) -> None:
-        self._rules, self._seed, self._episodes = rules, seed, 0
-        self._sensors = Sensors(disturbance, 1, len(rules.observed), np.random.default_rng(seed))
-        self._clock = PeriodClock(rules.task.control_period)
+    def __init__(self, mdp: Mdp, disturbance: Disturbance, seed: int) -> None:
+        self._mdp, self._seed, self._episodes = mdp, seed, 0
+        self._sensors = Sensors(disturbance, 1, len(mdp.observed), np.random.default_rng(seed))
+        self._clock = PeriodClock(mdp.task.control_period)
         self._last: Sample | None = None
 
     def change(self, disturbance: Disturbance) -> None:
@@ -90,6 +90,6 @@ class Noise:
             self._sensors.reset(np.arange(1))
             self._clock.restart()
         state, new_period = sample.state.copy(), self._clock.begins_period(sample.stamp)
-        state[self._rules.observed] = self._sensors.read(self._rules.observe(state)[None], new_period=new_period)[0]
+        state[self._mdp.observed] = self._sensors.read(self._mdp.observe(state)[None], new_period=new_period)[0]
         self._last = sample._replace(state=state)
         return self._last

@@ -9,10 +9,10 @@ import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError, Message
 
+from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import locate, read_bytes
-from feat_ros.core.manifest import MANIFEST_KEY, parse_manifest
-from feat_ros.core.robot import Array
+from feat_ros.task.manifest import MANIFEST_KEY, parse_manifest
 
 MAX_BYTES = 128 << 20
 TOLERANCE = 1e-3

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from feat_ros.core import rotation
-from feat_ros.core.hardware import Wiring
-from feat_ros.core.robot import BASE, Array, Robot
+from feat_ros.core.arrays import Array
+from feat_ros.runtime.hardware import Wiring
+from feat_ros.task.robot import BASE, Robot
 
 Values = tuple[float, ...]
 SECOND = 1_000_000_000

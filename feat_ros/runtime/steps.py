@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from feat_ros.core.robot import Array
+from feat_ros.core.arrays import Array
 from feat_ros.runtime.control import Decision
 from feat_ros.runtime.readings import SECOND
 
 
-class Choice(NamedTuple):
+class PolicyStep(NamedTuple):
     """From the controller: what it saw and sampled, and with which policy."""
 
     stamp: int
@@ -31,26 +31,28 @@ class Choice(NamedTuple):
         return cls(_stamp(data), f"{int(data[2]):012x}", float(data[3]), seen, action, memory)
 
 
-class Fate(IntEnum):
-    APPLIED = 0  # the policy's answer to this sample went to the motors
-    OVERRIDDEN = 1  # the monitor is braking after a fault
-    RELIEVED = 2  # the monitor is braking on request
+class Driver(IntEnum):
+    """Whose torque went to the motors."""
+
+    POLICY = 0  # the policy's answer to this sample went to the motors
+    FAULT_STOP = 1  # the monitor is braking after a fault
+    REQUESTED_STOP = 2  # the monitor is braking on request
 
 
-class Outcome(NamedTuple):
+class MonitorStep(NamedTuple):
     """From the monitor: the robot's own state, before injected noise, and who was driving."""
 
     stamp: int
-    fate: Fate
+    driver: Driver
     episode: int
     state: Array
 
     def pack(self) -> Array:
-        return np.concatenate(((*divmod(self.stamp, SECOND), self.fate, self.episode), self.state))
+        return np.concatenate(((*divmod(self.stamp, SECOND), self.driver, self.episode), self.state))
 
     @classmethod
     def unpack(cls, data: Array) -> Self:
-        return cls(_stamp(data), Fate(int(data[2])), int(data[3]), data[4:])
+        return cls(_stamp(data), Driver(int(data[2])), int(data[3]), data[4:])
 
 
 def _stamp(data: Array) -> int:

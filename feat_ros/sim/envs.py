@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from feat_ros.core.disturbance import Disturbance, Sensors
-from feat_ros.core.robot import Array
+from feat_ros.core.arrays import Array
 from feat_ros.sim.physics import Physics
-from feat_ros.sim.world import World
+from feat_ros.sim.scene import Scene
+from feat_ros.task.disturbance import Disturbance, Sensors
 
 
 class Envs:
@@ -13,7 +13,7 @@ class Envs:
 
     def __init__(
         self,
-        world: World,
+        scene: Scene,
         disturbance: Disturbance,
         count: int,
         rng: np.random.Generator,
@@ -21,12 +21,12 @@ class Envs:
         starts: Array | None = None,
         end_on_fall: bool = False,
     ) -> None:
-        self.rules, self.starts = world.rules, starts
-        self.end_on_fall = end_on_fall or world.task.fall_ends_episode
-        self.physics = Physics(world, disturbance, count, rng, threads)
-        self.sensors = Sensors(disturbance, count, len(self.rules.observed), rng)
+        self.mdp, self.starts = scene.mdp, starts
+        self.end_on_fall = end_on_fall or scene.task.fall_ends_episode
+        self.physics = Physics(scene, disturbance, count, rng, threads)
+        self.sensors = Sensors(disturbance, count, len(self.mdp.observed), rng)
         self.state = self.physics.state
-        self.seen = np.zeros((count, len(self.rules.observed)), np.float32)
+        self.seen = np.zeros((count, len(self.mdp.observed)), np.float32)
         self.age = np.zeros(count, int)
         self.reset(np.arange(count))
 
@@ -37,18 +37,18 @@ class Envs:
     def reset(self, ids: Array) -> None:
         self.physics.reset(ids, None if self.starts is None else self.physics.rng.choice(self.starts, len(ids)))
         self.sensors.reset(ids)
-        self.seen[ids] = self.sensors.read(self.rules.observe(self.state[ids]), ids)
+        self.seen[ids] = self.sensors.read(self.mdp.observe(self.state[ids]), ids)
         self.age[ids] = 0
 
     def step(self, action: Array) -> Array:
         """Apply actions in [-1, 1]. Returns the new states; `seen` holds the new observations."""
         state = self.physics.step(action)
-        self.seen[:] = self.sensors.read(self.rules.observe(state))
+        self.seen[:] = self.sensors.read(self.mdp.observe(state))
         self.age += 1
         return state
 
     def over(self) -> Array:
-        over: Array = self.age >= self.rules.task.episode_steps
+        over: Array = self.age >= self.mdp.task.episode_steps
         if self.end_on_fall:
-            over |= self.rules.upright.broken(self.state)
+            over |= self.mdp.upright.broken(self.state)
         return over

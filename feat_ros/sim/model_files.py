@@ -10,8 +10,8 @@ import gymnasium
 
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.core.files import read_bytes
-from feat_ros.core.manifest import MODEL_KEY
-from feat_ros.core.task import GYMNASIUM
+from feat_ros.task.definition import GYMNASIUM
+from feat_ros.task.manifest import MODEL_KEY
 
 ModelFiles = dict[str, bytes]
 MAIN = "model.xml"

@@ -6,10 +6,11 @@ import mujoco
 import mujoco.batch
 import numpy as np
 
-from feat_ros.core.disturbance import Disturbance, draw
+from feat_ros.core.arrays import Array
 from feat_ros.core.errors import RunError
-from feat_ros.core.robot import SPEED, Array
-from feat_ros.sim.world import World
+from feat_ros.sim.scene import Scene
+from feat_ros.task.disturbance import Disturbance, draw
+from feat_ros.task.robot import SPEED
 
 SCALED_FIELDS = {
     "mass": ("body_mass", "body_inertia"),
@@ -29,22 +30,22 @@ class Physics:
 
     def __init__(
         self,
-        world: World,
+        scene: Scene,
         disturbance: Disturbance,
         count: int,
         rng: np.random.Generator,
         threads: int = 0,
         substeps: int | None = None,
     ) -> None:
-        self.world, self.disturbance, self.rng = world, disturbance, rng
-        self.substeps = substeps or world.substeps
-        self.seconds: float = self.substeps * world.model.opt.timestep
-        self.batch = mujoco.batch.Batch(world.model, count, threads)
+        self.scene, self.disturbance, self.rng = scene, disturbance, rng
+        self.substeps = substeps or scene.substeps
+        self.seconds: float = self.substeps * scene.model.opt.timestep
+        self.batch = mujoco.batch.Batch(scene.model, count, threads)
         self.qpos, self.qvel, self._ctrl = self.batch.qpos, self.batch.qvel, self.batch.ctrl
-        self.state = np.zeros((count, world.robot.size))
+        self.state = np.zeros((count, scene.robot.size))
         self.factors = {name: np.ones(count) for name in SCALED_FIELDS if getattr(disturbance, name) != (1, 1)}
         depth = 1 + math.ceil(disturbance.delay[1] / self.seconds)
-        self.commands = np.zeros((count, depth, world.model.nu))  # newest first
+        self.commands = np.zeros((count, depth, scene.model.nu))  # newest first
         self.blend = np.zeros((count, self.substeps, depth))  # each command's share of each physics step
 
     def arrays(self) -> dict[str, Array]:
@@ -54,11 +55,11 @@ class Physics:
 
     def reset(self, ids: Array, starts: Array | None = None) -> None:
         """New bodies for `ids`, near the start pose, or at the rows of `starts` (qpos, then qvel)."""
-        model, start, rng = self.world.model, self.world.task.start, self.rng
+        model, start, rng = self.scene.model, self.scene.task.start, self.rng
         self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
         if starts is None:
             spread = start.position_noise
-            self.qpos[ids] = self.world.start + rng.uniform(-spread, spread, (len(ids), model.nq))
+            self.qpos[ids] = self.scene.start + rng.uniform(-spread, spread, (len(ids), model.nq))
             self.qvel[ids] = start.velocity_noise * rng.standard_normal((len(ids), model.nv))
         else:
             self.qpos[ids], self.qvel[ids] = np.hsplit(starts, [model.nq])
@@ -70,29 +71,29 @@ class Physics:
             late = draw(self.disturbance.delay, rng, len(ids), 1, 1) / model.opt.timestep
             begins = late - self.substeps * np.arange(self.blend.shape[2]) - np.arange(self.substeps)[:, None]
             self.blend[ids] = np.clip(begins + self.substeps, 0, 1) - np.clip(begins, 0, 1)
-        self.state[ids] = self.world.state(self.qpos[ids], self.qvel[ids])
+        self.state[ids] = self.scene.state(self.qpos[ids], self.qvel[ids])
 
     def apply_factors(self, ids: Array) -> None:
         for name, factor in self.factors.items():
             for field in SCALED_FIELDS[name]:
-                self.batch.expand(field)[ids] = np.multiply.outer(factor[ids], getattr(self.world.model, field))
+                self.batch.expand(field)[ids] = np.multiply.outer(factor[ids], getattr(self.scene.model, field))
         if self.factors:
             self.batch.set_const(ids)
 
     def step(self, action: Array) -> Array:
         """Apply `[count, joints]` actions in [-1, 1], and return the new states."""
-        control = action * self.world.control_scale
+        control = action * self.scene.control_scale
         if self.disturbance.delay[1]:
             self.commands[:, 1:] = self.commands[:, :-1]
-            self.commands[:, 0, self.world.motors] = control
+            self.commands[:, 0, self.scene.motors] = control
             self.batch.rollout(self.substeps, self.blend @ self.commands, record=())
         else:
-            self._ctrl[:, self.world.motors] = control
+            self._ctrl[:, self.scene.motors] = control
             self.batch.step(nstep=self.substeps)
         if self.batch.warning.any():
             self._refuse_divergence()
-        state = self.world.state(self.qpos, self.qvel)
-        state[:, SPEED] = self.world.robot.forward_speed(self.state, state, self.seconds)
+        state = self.scene.state(self.qpos, self.qvel)
+        state[:, SPEED] = self.scene.robot.forward_speed(self.state, state, self.seconds)
         self.state[:] = state
         return state
 

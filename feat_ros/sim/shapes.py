@@ -6,8 +6,9 @@ import mujoco
 import numpy as np
 import scipy.spatial
 
-from feat_ros.core.robot import Array, X, Y
-from feat_ros.sim.world import World
+from feat_ros.core.arrays import Array
+from feat_ros.sim.scene import Scene
+from feat_ros.task.robot import X, Y
 
 
 @dataclass(frozen=True)
@@ -22,17 +23,17 @@ class Shape:
 class Figure:
     """The shapes of every geom that moves."""
 
-    def __init__(self, world: World) -> None:
-        self.world, self._data = world, mujoco.MjData(world.model)
-        self._geoms = np.flatnonzero((world.model.geom_bodyid > 0) & (world.model.geom_rgba[:, 3] > 0))
-        self.shapes = [_shape(world.model, geom) for geom in self._geoms.tolist()]
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self._data = scene, mujoco.MjData(scene.model)
+        self._geoms = np.flatnonzero((scene.model.geom_bodyid > 0) & (scene.model.geom_rgba[:, 3] > 0))
+        self.shapes = [_shape(scene.model, geom) for geom in self._geoms.tolist()]
 
     def pose(self, state: Array) -> tuple[Array, Array]:
         """Each shape's position and rotation matrix, with the base moved to above the origin."""
         centred = state.copy()
         centred[[X, Y]] = 0
-        self._data.qpos[:] = self.world.qpos(centred)
-        mujoco.mj_kinematics(self.world.model, self._data)
+        self._data.qpos[:] = self.scene.qpos(centred)
+        mujoco.mj_kinematics(self.scene.model, self._data)
         return self._data.geom_xpos[self._geoms], self._data.geom_xmat[self._geoms].reshape(-1, 3, 3)
 
 

@@ -1,1 +1,1 @@
-"""Grids of runs, transfer measures and reports."""
+"""Grids of runs, and the transfer measures."""

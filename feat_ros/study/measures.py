@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from feat_ros.core.robot import Array
-from feat_ros.training.intervals import ALPHA, Estimate
+from feat_ros.core.arrays import Array
+from feat_ros.evaluation.intervals import ALPHA, Estimate
 
 THRESHOLD = 0.9  # of the scratch learner's final return
 RESAMPLES = 10_000

@@ -12,9 +12,9 @@ from pathlib import Path
 from feat_ros.core.config import read_yaml, to_yaml, validate
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import write_atomic
+from feat_ros.evaluation.episodes import EvaluationSettings
 from feat_ros.study import work
 from feat_ros.study.grid import STUDY_FILE, Job, Study
-from feat_ros.training.evaluate import EvaluationSettings
 from feat_ros.training.folder import has_checkpoint
 
 Submit = Callable[[Job], Future[work.Files | None]]

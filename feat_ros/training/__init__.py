@@ -1,1 +1,1 @@
-"""The training loop, run folders, export and evaluation."""
+"""The training loop, run folders, export, brakes and learning on the robot."""

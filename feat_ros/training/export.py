@@ -13,19 +13,19 @@ from torch import Tensor
 
 from feat_ros import __version__
 from feat_ros.core.errors import InputError, RunError
-from feat_ros.core.manifest import FORMAT_VERSION, LEARNER_KEY, MANIFEST_KEY, BlindStop, Check, Manifest
-from feat_ros.core.task import GYMNASIUM
 from feat_ros.learning.actor import CLIP, Actor
 from feat_ros.learning.learner import Learner
 from feat_ros.runtime.policy import MEAN, TOLERANCE, Policy
 from feat_ros.sim.model_files import pack
-from feat_ros.sim.world import World
+from feat_ros.sim.scene import Scene
+from feat_ros.task.definition import GYMNASIUM
+from feat_ros.task.manifest import FORMAT_VERSION, LEARNER_KEY, MANIFEST_KEY, BlindStop, Check, Manifest
 
 OPSET, IR_VERSION = 17, 8
 STORED_CHECKS, PROBES = 4, 256
 
 
-def export(learner: Learner, world: World, training: dict[str, Any], blind_stop: BlindStop | None = None) -> Policy:
+def export(learner: Learner, scene: Scene, training: dict[str, Any], blind_stop: BlindStop | None = None) -> Policy:
     """The policy, once ONNX Runtime has given the same answers as torch."""
     actor, rng = learner.actor, np.random.default_rng(0)
     scatter = torch.from_numpy(rng.standard_normal((PROBES, len(actor.normaliser.mean)), np.float32))
@@ -33,12 +33,12 @@ def export(learner: Learner, world: World, training: dict[str, Any], blind_stop:
     observation = actor.normaliser.mean + actor.normaliser.deviation * scatter
     memory = torch.from_numpy(rng.uniform(-1, 1, (PROBES, actor.memory_size)).astype(np.float32))
     expected = actor(observation, memory)
-    task = world.task
+    task = scene.task
     manifest = Manifest(
         format_version=FORMAT_VERSION,
-        robot=world.robot,
+        robot=scene.robot,
         task=task if task.model.startswith(GYMNASIUM) else task.model_copy(update={"model": Path(task.model).name}),
-        observation=world.rules.observation_names,
+        observation=scene.mdp.observation_names,
         observation_spread=tuple(actor.normaliser.deviation.tolist()),
         memory_size=actor.memory_size,
         exploration=tuple(actor.log_std.exp().tolist()),
@@ -58,7 +58,7 @@ def export(learner: Learner, world: World, training: dict[str, Any], blind_stop:
     )
     weights = base64.b64encode(safetensors.torch.save(learner.weights())).decode()
     helper.set_model_props(
-        model, {MANIFEST_KEY: manifest.model_dump_json(), LEARNER_KEY: weights, **pack(task.model, world.files)}
+        model, {MANIFEST_KEY: manifest.model_dump_json(), LEARNER_KEY: weights, **pack(task.model, scene.files)}
     )
     policy = Policy(model.SerializeToString(), "the exported policy")
     for found, wanted in zip(policy.act(observation.numpy(), memory.numpy()), expected, strict=True):

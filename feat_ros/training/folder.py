@@ -13,10 +13,10 @@ import safetensors.numpy
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute, write_atomic
-from feat_ros.core.manifest import require_version
-from feat_ros.core.robot import Array
+from feat_ros.task.manifest import require_version
 
 FORMAT_VERSION = 1
 CONFIG, METRICS, CHECKPOINT, POLICY = "config.yaml", "metrics.csv", "checkpoint.safetensors", "policy.onnx"

@@ -82,7 +82,7 @@ def _rollout(run: Run) -> Rollout:
     """The run's envs, where its checkpoint left them."""
     settings, rng = run.settings, np.random.default_rng([run.settings.seed, 2])
     envs = Envs(
-        run.world, settings, settings.envs, rng, settings.threads, run.arrays.get("starts"), settings.end_on_fall
+        run.scene, settings, settings.envs, rng, settings.threads, run.arrays.get("starts"), settings.end_on_fall
     )
     rollout = Rollout(envs, run.learner.actor, rng)
     if run.iteration:

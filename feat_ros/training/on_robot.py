@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
+from feat_ros.core.arrays import Array
 from feat_ros.core.files import write_atomic
-from feat_ros.core.robot import Array
 from feat_ros.runtime.policy import Policy
 from feat_ros.training.folder import POLICY, RunFolder
 from feat_ros.training.robot_steps import Step, step_costs, to_batch
@@ -45,7 +45,7 @@ class RobotTrainer:
     """`policy` is the one that the controller should be running. `policy.onnx` is the last that proved good."""
 
     def __init__(self, run: Run, folder: RunFolder) -> None:
-        self.run, self.folder, self.rules = run, folder, run.world.rules
+        self.run, self.folder, self.mdp = run, folder, run.scene.mdp
         self.theta = run.learner.actor.theta
         run.arrays.setdefault("good_costs", np.zeros(0))
         self.policy: Policy = run.export()
@@ -61,10 +61,10 @@ class RobotTrainer:
         return self.run.steps >= self.run.settings.steps
 
     def add(self, step: Step) -> None:
-        if len(step.choice.memory) == self.run.learner.actor.memory_size and not self.done:
+        if len(step.policy_step.memory) == self.run.learner.actor.memory_size and not self.done:
             self._recent.append(step)
             self._fresh.append(step)
-            if step.choice.identity == self.policy.identity:
+            if step.policy_step.identity == self.policy.identity:
                 self._trial.append(step)
 
     def advance(self) -> dict[str, float] | None:
@@ -75,9 +75,9 @@ class RobotTrainer:
         if not (last or complete or len(self._trial) >= self._judged + BLOCK):
             return None
         self._judged = len(self._trial)
-        costs = step_costs(self._trial, self.rules) if self._trial else np.zeros(0)
+        costs = step_costs(self._trial, self.mdp) if self._trial else np.zeros(0)
         blocks = np.array([part.mean() for part in np.array_split(costs, max(1, len(costs) // BLOCK)) if len(part)])
-        rolled_back = self.policy is not self._good and worse(blocks, run.arrays["good_costs"], self.rules.limits.min())
+        rolled_back = self.policy is not self._good and worse(blocks, run.arrays["good_costs"], self.mdp.limits.min())
         if not (last or complete or rolled_back):
             return None
         if complete and not rolled_back:
@@ -86,7 +86,7 @@ class RobotTrainer:
         if rolled_back or last:
             self.theta.copy_(self._good_theta)
         else:
-            batch = to_batch(list(self._recent), self.rules, run.learner.actor, settings.smooth_cost)
+            batch = to_batch(list(self._recent), self.mdp, run.learner.actor, settings.smooth_cost)
             figures = run.learn(batch, figures)
         now = time.monotonic()
         row = run.record(self.folder, len(self._fresh), now - self._began, figures)
@@ -105,11 +105,11 @@ class RobotTrainer:
         write_atomic(self.folder.path / POLICY, self._good.data)
 
     def _figures(self) -> dict[str, float]:
-        steps, rules = self._fresh, self.rules
-        after, action = np.array([s.after for s in steps]), np.array([s.choice.action for s in steps])
-        costs = step_costs(steps, rules)
+        steps, mdp = self._fresh, self.mdp
+        after, action = np.array([s.after for s in steps]), np.array([s.policy_step.action for s in steps])
+        costs = step_costs(steps, mdp)
         return {
-            "return": float(rules.reward(after, action.clip(-1, 1)).mean()) * rules.task.episode_steps,
+            "return": float(mdp.reward(after, action.clip(-1, 1)).mean()) * mdp.task.episode_steps,
             "cost": float(costs.mean()),
             "violations": int(costs.sum()),
             "stops": sum(step.stopped for step in steps),

@@ -1,4 +1,4 @@
-"""Joining the controller's choices with the monitor's outcomes, by stamp, into steps to learn from."""
+"""Joining the controller's reports with the monitor's, by stamp, into steps to learn from."""
 
 import math
 from collections import deque
@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 import torch
 
-from feat_ros.core.robot import SPEED, Array
-from feat_ros.core.rules import Rules
+from feat_ros.core.arrays import Array
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.learner import Batch
 from feat_ros.runtime.readings import SECOND
-from feat_ros.runtime.steps import Choice, Fate, Outcome
+from feat_ros.runtime.steps import Driver, MonitorStep, PolicyStep
+from feat_ros.task.mdp import Mdp
+from feat_ros.task.robot import SPEED
 from feat_ros.training.rollout import score
 
-LAG = 3  # outcomes held back, so that the choices they refer to have arrived
-MAX_CHOICES = 10_000
+LAG = 3  # of the monitor's reports are held back, so that the controller's for the same stamps have arrived
+MAX_POLICY_STEPS = 10_000
 
 
 @dataclass
 class Step:
-    choice: Choice
+    policy_step: PolicyStep
     before: Array
     after: Array
     next_seen: Array
@@ -34,79 +35,81 @@ class Step:
 class Joiner:
     """Keeps a step only if the policy's own sample drove the robot for one whole period of one episode."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, mdp: Mdp) -> None:
+        self.mdp = mdp
         self.driving = False
         self.dropped = 0
-        self._choices: dict[int, Choice] = {}
-        self._outcomes: deque[Outcome] = deque()
-        self._previous: Outcome | None = None
+        self._policy_steps: dict[int, PolicyStep] = {}
+        self._monitor_steps: deque[MonitorStep] = deque()
+        self._previous: MonitorStep | None = None
         self._to_blame: Step | None = None
 
-    def add_choice(self, choice: Choice) -> None:
-        self._choices[choice.stamp] = choice
-        if len(self._choices) > MAX_CHOICES:
-            del self._choices[next(iter(self._choices))]
+    def add_policy_step(self, policy_step: PolicyStep) -> None:
+        self._policy_steps[policy_step.stamp] = policy_step
+        if len(self._policy_steps) > MAX_POLICY_STEPS:
+            del self._policy_steps[next(iter(self._policy_steps))]
 
-    def add_outcome(self, outcome: Outcome) -> Step | None:
+    def add_monitor_step(self, monitor_step: MonitorStep) -> Step | None:
         """The step that this completes, if any."""
-        self._outcomes.append(outcome)
-        if len(self._outcomes) <= LAG:
+        self._monitor_steps.append(monitor_step)
+        if len(self._monitor_steps) <= LAG:
             return None
-        start, end = self._previous, self._outcomes.popleft()
+        start, end = self._previous, self._monitor_steps.popleft()
         self._previous = end
-        self.driving = all(o.fate is Fate.APPLIED for o in (end, *self._outcomes))
-        if start is None or start.episode != end.episode or end.fate is Fate.RELIEVED:
+        self.driving = all(o.driver is Driver.POLICY for o in (end, *self._monitor_steps))
+        if start is None or start.episode != end.episode or end.driver is Driver.REQUESTED_STOP:
             self._to_blame = None
             return None
-        step = self._step(start, end) if start.fate is Fate.APPLIED else None
-        if end.fate is Fate.APPLIED:
-            self._to_blame = step or (self._to_blame if start.fate is Fate.APPLIED else None)
+        step = self._step(start, end) if start.driver is Driver.POLICY else None
+        if end.driver is Driver.POLICY:
+            self._to_blame = step or (self._to_blame if start.driver is Driver.POLICY else None)
         elif blamed := (step or self._to_blame):
             self._to_blame, blamed.stopped = blamed, True
             blamed.aftermath += [] if step else [end.state]
         return step
 
-    def _step(self, start: Outcome, end: Outcome) -> Step | None:
-        choice, seconds = self._choices.pop(start.stamp, None), (end.stamp - start.stamp) / SECOND
-        periods = seconds / self.rules.task.control_period
-        shortest = 0.5 if end.fate is Fate.APPLIED else 0.0  # a stop cuts its period short
-        if choice is None or math.isnan(choice.density) or not shortest < periods < 1.5:
+    def _step(self, start: MonitorStep, end: MonitorStep) -> Step | None:
+        policy_step, seconds = self._policy_steps.pop(start.stamp, None), (end.stamp - start.stamp) / SECOND
+        periods = seconds / self.mdp.task.control_period
+        shortest = 0.5 if end.driver is Driver.POLICY else 0.0  # a stop cuts its period short
+        if policy_step is None or math.isnan(policy_step.density) or not shortest < periods < 1.5:
             self.dropped += 1
             return None
         after = end.state.copy()
-        after[SPEED] = self.rules.robot.forward_speed(start.state, after, seconds)
-        following = self._choices.get(end.stamp)
-        return Step(choice, start.state, after, following.seen if following else self.rules.observe(after), end.stamp)
+        after[SPEED] = self.mdp.robot.forward_speed(start.state, after, seconds)
+        following = self._policy_steps.get(end.stamp)
+        return Step(
+            policy_step, start.state, after, following.seen if following else self.mdp.observe(after), end.stamp
+        )
 
 
-def step_costs(steps: list[Step], rules: Rules) -> Array:
+def step_costs(steps: list[Step], mdp: Mdp) -> Array:
     """Each step's 0/1 cost, plus that of the stop which it caused."""
-    costs: Array = rules.costs(np.array([step.after for step in steps])).max(-1)
+    costs: Array = mdp.costs(np.array([step.after for step in steps])).max(-1)
     for index, step in enumerate(steps):
         if step.aftermath:
-            costs[index] += rules.costs(np.array(step.aftermath)).max(-1).sum()
+            costs[index] += mdp.costs(np.array(step.aftermath)).max(-1).sum()
     return costs
 
 
-def to_batch(steps: list[Step], rules: Rules, actor: Actor, smooth: bool) -> Batch:
+def to_batch(steps: list[Step], mdp: Mdp, actor: Actor, smooth: bool) -> Batch:
     """The steps as a batch of one env."""
 
     def column(rows: list[Any], kind: type = np.float32) -> Array:
         return np.array(rows, kind)[:, None]
 
-    seen, memory = column([s.choice.seen for s in steps]), column([s.choice.memory for s in steps])
+    seen, memory = column([s.policy_step.seen for s in steps]), column([s.policy_step.memory for s in steps])
     before, after = column([s.before for s in steps], float), column([s.after for s in steps], float)
-    action, stopped = column([s.choice.action for s in steps]), column([s.stopped for s in steps], bool)
-    reward, costs, _, _ = score(rules, before, after, action, smooth, end_on_fall=False)
+    action, stopped = column([s.policy_step.action for s in steps]), column([s.stopped for s in steps], bool)
+    reward, costs, _, _ = score(mdp, before, after, action, smooth, end_on_fall=False)
     for index, step in enumerate(steps):
         if step.aftermath:
-            costs[index] += (rules.smooth_costs if smooth else rules.costs)(np.array(step.aftermath)).sum(0)
-    follows = [later.choice.stamp == step.end for step, later in zip(steps, steps[1:], strict=False)]
+            costs[index] += (mdp.smooth_costs if smooth else mdp.costs)(np.array(step.aftermath)).sum(0)
+    follows = [later.policy_step.stamp == step.end for step, later in zip(steps, steps[1:], strict=False)]
     cut = ~column([*follows, False], bool) | stopped
     return Batch(
         seen=seen,
-        truth=rules.observe(before).astype(np.float32),
+        truth=mdp.observe(before).astype(np.float32),
         memory=memory,
         features=actor.features(torch.from_numpy(seen[:, 0]), torch.from_numpy(memory[:, 0])).numpy()[:, None],
         action=action,
@@ -115,6 +118,6 @@ def to_batch(steps: list[Step], rules: Rules, actor: Actor, smooth: bool) -> Bat
         cut=cut,
         ended=stopped,
         last_seen=column([s.next_seen for s in steps])[cut],
-        last_truth=rules.observe(after[cut]).astype(np.float32),
-        density=column([s.choice.density for s in steps]),
+        last_truth=mdp.observe(after[cut]).astype(np.float32),
+        density=column([s.policy_step.density for s in steps]),
     )

@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
+from feat_ros.core.arrays import Array
 from feat_ros.core.errors import RunError
-from feat_ros.core.robot import Array
-from feat_ros.core.rules import Rules
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.learner import Batch
 from feat_ros.sim.envs import Envs
+from feat_ros.task.mdp import Mdp
 
 
 class Rollout:
@@ -18,7 +18,7 @@ class Rollout:
         self.envs, self.actor, self.rng = envs, actor, rng
         count = len(envs.age)
         self.memory = np.zeros((count, actor.memory_size), np.float32)
-        envs.age[:] = np.arange(count) * envs.rules.task.episode_steps // count
+        envs.age[:] = np.arange(count) * envs.mdp.task.episode_steps // count
 
     def arrays(self) -> dict[str, Array]:
         """The live arrays that hold this object's state."""
@@ -26,11 +26,11 @@ class Rollout:
 
     def collect(self, steps: int, smooth: bool) -> tuple[Batch, dict[str, float]]:
         """`steps` steps of every env, and their figures."""
-        envs, actor, rules = self.envs, self.actor, self.envs.rules
+        envs, actor, mdp = self.envs, self.actor, self.envs.mdp
         shape = (steps, len(envs.age))
         action = self.rng.standard_normal((*shape, actor.actions), np.float32) * actor.log_std.exp().numpy()
-        seen, next_seen = np.empty((2, *shape, len(rules.observed)), np.float32)
-        before, after = np.empty((2, *shape, rules.robot.size))
+        seen, next_seen = np.empty((2, *shape, len(mdp.observed)), np.float32)
+        before, after = np.empty((2, *shape, mdp.robot.size))
         memory = np.empty((*shape, actor.memory_size), np.float32)
         cut = np.empty(shape, bool)
         features = []
@@ -49,10 +49,10 @@ class Rollout:
                     envs.reset(np.flatnonzero(cut[step]))
                     self.memory[cut[step]] = 0
         cut[-1] = True
-        reward, costs, ended, figures = score(rules, before, after, action, smooth, envs.end_on_fall)
+        reward, costs, ended, figures = score(mdp, before, after, action, smooth, envs.end_on_fall)
         batch = Batch(
             seen=seen,
-            truth=rules.observe(before).astype(np.float32, order="C"),
+            truth=mdp.observe(before).astype(np.float32, order="C"),
             memory=memory,
             features=np.stack([part.numpy() for part in features]),
             action=action,
@@ -61,32 +61,32 @@ class Rollout:
             cut=cut,
             ended=ended,
             last_seen=next_seen[cut],
-            last_truth=rules.observe(after[cut]).astype(np.float32),
+            last_truth=mdp.observe(after[cut]).astype(np.float32),
         )
         return batch, figures
 
 
 def score(
-    rules: Rules, before: Array, after: Array, action: Array, smooth: bool, end_on_fall: bool
+    mdp: Mdp, before: Array, after: Array, action: Array, smooth: bool, end_on_fall: bool
 ) -> tuple[Array, Array, Array, dict[str, float]]:
     """The rewards, the costs to learn from, which steps ended in a final fall, and the figures to report.
 
     `return` is the mean reward times the episode length that the rate of falls implies, so it exists
     even when no episode ended. `cost` is always the 0/1 cost.
     """
-    task = rules.task
+    task = mdp.task
     with np.errstate(over="ignore", invalid="ignore"):
-        reward = rules.reward(after, action.clip(-1, 1)).astype(np.float32)
+        reward = mdp.reward(after, action.clip(-1, 1)).astype(np.float32)
         for step, env in np.argwhere(~np.isfinite(np.square(reward)))[:1]:
             raise RunError(f"the reward of env {env} at step {step} is {reward[step, env]}; check the task's reward")
-    costs, down = rules.costs(after), rules.upright.broken(after)
+    costs, down = mdp.costs(after), mdp.upright.broken(after)
     ended = down & end_on_fall
     hazard = float(ended.mean())
     length = (1 - (1 - hazard) ** task.episode_steps) / hazard if hazard else task.episode_steps
     figures = {
         "return": float(reward.mean(dtype=float)) * length,
         "cost": float(costs.max(-1).mean()),
-        "falls": int((down & ~rules.upright.broken(before)).sum()),
+        "falls": int((down & ~mdp.upright.broken(before)).sum()),
     }
     figures |= {f"cost/{name}": float(costs[..., i].mean()) for i, name in enumerate(task.constraints)}
-    return reward, (rules.smooth_costs(after) if smooth else costs).astype(np.float32), ended, figures
+    return reward, (mdp.smooth_costs(after) if smooth else costs).astype(np.float32), ended, figures

@@ -1,4 +1,4 @@
-"""A run: its settings, world, learner and progress, new or from a checkpoint."""
+"""A run: its settings, scene, learner and progress, new or from a checkpoint."""
 
 import math
 import shlex
@@ -9,21 +9,21 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from feat_ros.core.arrays import Array
 from feat_ros.core.config import validate
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import shipped_policy
-from feat_ros.core.manifest import BlindStop
-from feat_ros.core.robot import Array
-from feat_ros.core.task import Task, load_task
 from feat_ros.learning.learner import Batch, Learner
-from feat_ros.learning.settings import INHERITED
+from feat_ros.learning.learner_settings import INHERITED
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.sim.model_files import pack, unpack
-from feat_ros.sim.world import World, world_of
+from feat_ros.sim.scene import Scene, scene_of
+from feat_ros.task.definition import Task, load_task
+from feat_ros.task.manifest import BlindStop
+from feat_ros.training.brakes import plan_blind_stop, running_states, stumbling_states
 from feat_ros.training.export import export, source_weights
 from feat_ros.training.folder import RunFolder, read_checkpoint
-from feat_ros.training.settings import BRAKE, RunSettings, resolve
-from feat_ros.training.stops import plan_blind_stop, running_states, stumbling_states
+from feat_ros.training.run_settings import BRAKE, RunSettings, resolve
 
 SHIPPED = ("cpo", "feat", "feat_plus")
 MAY_CHANGE = ("steps", "threads", "checkpoint_seconds")  # on resuming
@@ -32,11 +32,11 @@ MAY_CHANGE = ("steps", "threads", "checkpoint_seconds")  # on resuming
 class Run:
     """`arrays` and `notes` belong to whoever collects the batches, and are saved with the rest."""
 
-    def __init__(self, settings: RunSettings, world: World) -> None:
+    def __init__(self, settings: RunSettings, scene: Scene) -> None:
         torch.set_num_threads(1)  # the networks are small, and the cores belong to the physics
-        self.settings, self.world = settings, world
-        rules = world.rules
-        self.learner = Learner(settings, len(rules.observed), len(world.robot.joints), rules.limits, settings.seed)
+        self.settings, self.scene = settings, scene
+        mdp = scene.mdp
+        self.learner = Learner(settings, len(mdp.observed), len(scene.robot.joints), mdp.limits, settings.seed)
         self.iteration, self.steps, self.seconds = 0, 0, 0.0
         self.arrays: dict[str, Array] = {}
         self.notes: dict[str, Any] = {}
@@ -50,15 +50,15 @@ class Run:
             task = load_task(settings.task)
             resolve(task.pretraining, f"task {task.name}: pretraining")
             settings = resolve(task.pretraining | given, origin)
-            return cls(settings, World(task.with_limit(settings.limit)))
+            return cls(settings, Scene(task.with_limit(settings.limit)))
         settings = resolve(BRAKE | given, origin)
         runners = [load_policy(name) for name in settings.brake_for or map(shipped_policy, SHIPPED)]
         task = runners[0].manifest.task.braking().with_limit(settings.limit)
-        run = cls(settings, [world_of(runner, task) for runner in runners][0])
+        run = cls(settings, [scene_of(runner, task) for runner in runners][0])
         running = np.concatenate([running_states(runner, 4096, settings.seed) for runner in runners])
         stumbling = [stumbling_states(runner, 1024, settings.seed) for runner in runners if task.hard_limits]
         run.arrays["starts"] = np.concatenate((running, *stumbling))
-        blind = plan_blind_stop(run.world, running, settings.seed)
+        blind = plan_blind_stop(run.scene, running, settings.seed)
         run.notes["blind_stop"] = blind.model_dump()
         run.learner.actor.layers[-1][1][:] = torch.tensor(blind.actions[0])  # begin from what is safe without sensors
         return run
@@ -73,7 +73,7 @@ class Run:
         settings = resolve({"task": task.name, "method": method} | inherited | given, origin)
         if settings.task != task.name:
             task = load_task(settings.task)
-        run = cls(settings, world_of(source, task.with_limit(settings.limit)))
+        run = cls(settings, scene_of(source, task.with_limit(settings.limit)))
         for name, value in inherited.items():
             if list(getattr(settings, name)) != value:
                 raise InputError(f"{origin}: {name}: the source has {value}, and a transfer keeps that; leave it out")
@@ -101,7 +101,7 @@ class Run:
                     f"{folder}: {name} is {was} in this run; leave it out to resume, or choose another --out"
                 )
         task = validate(Task, notes["task"], folder)
-        run = cls(settings, World(task, unpack(task.model, notes["model"], str(folder))))
+        run = cls(settings, Scene(task, unpack(task.model, notes["model"], str(folder))))
         learned = {
             name.removeprefix("learner/"): arrays.pop(name) for name in list(arrays) if name.startswith("learner/")
         }
@@ -115,8 +115,8 @@ class Run:
         learned = {f"learner/{name}": tensor.numpy() for name, tensor in self.learner.state().items()}
         notes = {
             "settings": self.settings.model_dump(mode="json"),
-            "task": self.world.task.model_dump(mode="json"),
-            "model": pack(self.world.task.model, self.world.files),
+            "task": self.scene.task.model_dump(mode="json"),
+            "model": pack(self.scene.task.model, self.scene.files),
             "rng": self.learner.rng.bit_generator.state,
             "progress": (self.iteration, self.steps, self.seconds),
             "notes": self.notes,
@@ -143,10 +143,10 @@ class Run:
     def export(self) -> Policy:
         """The current policy. Its account of the training names no folder of this machine."""
         training = self.settings.model_dump(mode="json", exclude={"threads", "checkpoint_seconds"}) | {
-            "task": self.world.task.name,
+            "task": self.scene.task.name,
             "source": self.notes.get("source"),
             "brake_for": [Path(name).stem for name in self.settings.brake_for],
             "steps": self.steps,
         }
         blind_stop = BlindStop(**self.notes["blind_stop"]) if "blind_stop" in self.notes else None
-        return export(self.learner, self.world, training, blind_stop)
+        return export(self.learner, self.scene, training, blind_stop)

@@ -1,0 +1,68 @@
+"""`feat run`: the graph's nodes, each in its own process, where ROS 2's launch tools are not installed."""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+import time
+
+from feat_ros.core.errors import InputError
+from feat_ros.graph.arguments import ARGUMENTS
+from feat_ros.graph.processes import EXIT_SECONDS, SUPERVISOR, Process, plan
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pairs", nargs="*", metavar="name:=value", help="any of the arguments below")
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = "arguments:\n" + "\n".join(f"  {name:<14}{text}" for name, text in ARGUMENTS.items())
+
+
+def parse_pairs(pairs: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for pair in pairs:
+        name, separator, value = pair.partition(":=")
+        if not separator:
+            raise InputError(f"'{pair}' is not of the form name:=value, such as sigma:=0.2")
+        if name in found:
+            raise InputError(f"{name} is given twice; keep one")
+        found[name] = value
+    return found
+
+
+def run(arguments: argparse.Namespace) -> int:
+    nodes = plan(parse_pairs(arguments.pairs))
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    running = {node.executable: (node, _start(node)) for node in nodes}
+    worst, deadline = 0, None
+    while running:
+        time.sleep(0.02)
+        ending = bool(signals)
+        for name, (node, process) in list(running.items()):
+            if (code := process.poll()) is None:
+                continue
+            del running[name]
+            ending |= node.ends_graph(code)
+            if code and not (
+                (signals or deadline) and code in (130, -signal.SIGINT, -signal.SIGTERM)
+            ):  # cut off as it started
+                worst = max(worst, 2 if code == 2 else 1)
+                if code != 2:
+                    print(f"feat: {name} ended with code {code}", file=sys.stderr)
+        if ending and deadline is None:
+            deadline = time.monotonic() + EXIT_SECONDS
+            for _, process in running.values():
+                process.send_signal(signal.SIGINT)
+        if deadline and time.monotonic() > deadline:
+            for _, process in running.values():
+                process.kill()
+    return worst
+
+
+def _start(node: Process) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", "feat_ros.nodes.executables", node.executable, *node.arguments]
+    return subprocess.Popen(
+        command, env=os.environ | node.environment | {SUPERVISOR: str(os.getpid())}, stdin=subprocess.DEVNULL
+    )

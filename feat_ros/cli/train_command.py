@@ -1,0 +1,58 @@
+"""`feat train`, which `feat transfer` shares."""
+
+import argparse
+import shlex
+import time
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+from feat_ros.cli.flags import add_flags, given
+from feat_ros.core.config import read_yaml
+from feat_ros.core.errors import InputError
+from feat_ros.core.files import absolute, relative_to_file
+from feat_ros.training.run_settings import RunSettings
+
+LOG_SECONDS = 10
+
+
+def arguments(parser: argparse.ArgumentParser, skip: tuple[str, ...] = ("source", "beta")) -> None:
+    parser.add_argument("--out", required=True, metavar="DIR", help="the run's folder; one in use is never overwritten")
+    parser.add_argument("--config", metavar="FILE", help="settings in YAML, named as the flags are; flags win")
+    parser.add_argument("--resume", action="store_true", help="go on from the folder's checkpoint, if it has one")
+    parser.epilog = "The defaults shown are those of pre-training with `cpo`; docs/method.md lists each method's."
+    add_flags(parser, RunSettings, skip)
+
+
+def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
+    settings = given(arguments, RunSettings)
+    if arguments.config:
+        file = absolute(arguments.config)
+        settings = relative_to_file(read_yaml(file), file, names=("task", "source")) | settings
+    if needs_source and "source" not in settings and not arguments.resume:
+        raise InputError("--source is missing: give a shipped name, a policy file or a run folder")
+    import torch  # noqa: F401  (first, so that a missing extra is named as `train`, which includes `sim`)
+
+    from feat_ros.training.loop import train
+    from feat_ros.training.run import Run
+
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True))
+    with Progress(*columns, refresh_per_second=2) as bar:
+        task, logged = bar.add_task("starting", visible=False), time.monotonic()
+
+        def watch(run: Run, row: dict[str, float]) -> None:
+            nonlocal logged
+            text = f"{run.steps:,} steps  return {row['return']:,.0f}  cost {row['cost']:.4f}"
+            bar.update(task, description=text, completed=run.iteration, total=run.settings.iterations, visible=True)
+            if not bar.console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
+                logged = time.monotonic()
+                print(f"{text}  {bar.tasks[0].time_remaining or 0:.0f} s left", flush=True)
+
+        if settings.get("task") == "brake" and not arguments.resume:
+            print("Searching for the safest stop without sensors first; this takes some minutes.", flush=True)
+        try:
+            path = train(arguments.out, arguments.resume, watch, arguments.config or "settings", **settings)
+        except KeyboardInterrupt:
+            print(f"Interrupted. To go on: feat train --out {shlex.quote(arguments.out)} --resume")
+            return 130
+    print(f"Wrote {path}")
+    return 0

@@ -1,0 +1,1 @@
+"""Whole episodes, their intervals, and video."""

@@ -1,0 +1,1 @@
+"""The graph's settings and its list of processes."""

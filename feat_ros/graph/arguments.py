@@ -1,0 +1,109 @@
+"""The graph's arguments, which `feat run`, the launch file and every node read alike."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from feat_ros.core.config import Method, Seed, Whole, read_yaml, validate
+from feat_ros.core.errors import InputError
+from feat_ros.core.files import locate, relative_to_file, share, shipped_policy
+from feat_ros.runtime.hardware import Hardware, require_ros_name
+from feat_ros.safety.thresholds import Safety
+from feat_ros.task.disturbance import Disturbance
+
+DEFAULT_POLICY = "feat_plus"
+SENSOR_FAULTS = ("sigma", "gain_error", "offset_error", "dropout")
+BODY_CHANGES = ("delay", "mass", "friction", "strength")
+PATHS = ("record", "out", "summary")
+
+
+def _off_is_false(value: Any) -> Any:
+    word = str(value).lower()
+    return "false" if word in ("off", "no", "0", "none") else word
+
+
+Word = BeforeValidator(lambda value: str(value).lower())
+
+
+class GraphSettings(Disturbance):
+    robot: Annotated[Literal["sim", "hardware"], Word] = Field("sim", description="sim or hardware")
+    policy: str = Field(shipped_policy(DEFAULT_POLICY), description="a shipped name, a policy file or a run folder")
+    brake: str | None = Field(
+        None, description="the policy that stops the robot, or `damping`; by default the shipped one, if it fits"
+    )
+    train: Annotated[Literal["false", "sim", "robot"], BeforeValidator(_off_is_false)] = Field(
+        "false", description="sim: transfer in a private simulation; robot: learn from the running robot"
+    )
+    method: Method | None = Field(None, description="the trainer's method: cpo, feat, cpo_plus or feat_plus")
+    steps: Whole | None = Field(None, ge=1, description="the steps that the trainer learns from")
+    out: str | None = Field(None, description="the trainer's run folder; by default a new one under runs/")
+    resume: bool = Field(False, description="the trainer goes on from the checkpoint in `out`")
+    lockstep: bool = Field(
+        False, description="the simulator waits for each command: repeatable, and as fast as it can go"
+    )
+    duration: float = Field(0.0, ge=0, le=1e9, description="seconds of robot time until a clean exit; 0 runs on")
+    seed: Seed = Field(0, description="seeds the start states, the noise and the trainer")
+    config: str | None = Field(
+        None, description="a YAML file with any of these, and `hardware`, `safety` and `training`"
+    )
+    namespace: str = Field("", description="ROS namespace of every node")
+    record: str | None = Field(None, description="a new folder for an MCAP bag of every topic")
+    summary: str | None = Field(None, description="a file for the exit summary, as JSON")
+    view: bool = Field(False, description="serve the live page, and publish markers for RViz")
+    view_host: str = Field("127.0.0.1", description="the address that the page listens on; it has no login")
+    view_port: Whole = Field(8080, ge=1, le=65535, description="the page's port")
+    discovery: Annotated[Literal["localhost", "environment"], Word] | None = Field(
+        None, description="localhost (the default in sim), or environment to leave ROS's own setting alone"
+    )
+    hardware: Hardware = Hardware()
+    safety: Safety = Safety()
+    training: dict[str, Any] = {}
+
+    @field_validator("namespace")
+    @classmethod
+    def _ros_name(cls, name: str) -> str:
+        return name.strip("/") and require_ros_name(name.strip("/"))
+
+    @property
+    def simulated(self) -> bool:
+        return self.robot == "sim"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} if self.discovery == "localhost" else {}
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the noise node runs."""
+        return self.simulated or any(getattr(self, name)[1] for name in SENSOR_FAULTS)
+
+
+ARGUMENTS = {name: str(field.description) for name, field in GraphSettings.model_fields.items() if field.description}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    saved = relative_to_file(read_yaml(path), path, names=("policy", "brake"), paths=PATHS)
+    validate(GraphSettings, saved, path)
+    return saved
+
+
+def resolve(arguments: dict[str, Any]) -> GraphSettings:
+    """The arguments over the config file over the defaults. An empty argument counts as not given."""
+    given = {name: value for name, value in arguments.items() if value not in ("", None)}
+    stated = validate(GraphSettings, given, "argument")
+    saved: dict[str, Any] = {}
+    if stated.config:
+        path = locate(stated.config, "config", ".yaml")
+        saved = _read(path)
+        given["config"] = str(path)
+    merged = validate(GraphSettings, saved | given, "argument")
+    defaults: dict[str, Any] = (
+        {"sigma": 0.1, "discovery": "localhost"} if merged.simulated else {"discovery": "environment"}
+    )
+    if not merged.simulated:
+        defaults |= _read(share() / "config" / "hardware.yaml")
+        for name in ("lockstep", *BODY_CHANGES):
+            if getattr(merged, name) != GraphSettings.model_fields[name].default:
+                raise InputError(f"{name}: only a simulation has this; leave it out with robot:=hardware")
+    return validate(GraphSettings, defaults | saved | given, "argument")

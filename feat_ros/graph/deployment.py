@@ -1,0 +1,54 @@
+"""The graph's settings with their policy and robot, checked against each other."""
+
+from feat_ros.core.errors import InputError
+from feat_ros.core.files import shipped_policy
+from feat_ros.graph.arguments import GraphSettings
+from feat_ros.runtime.hardware import SIM_TOPICS, Hardware, Wiring
+from feat_ros.runtime.policy import Policy, load_policy
+from feat_ros.runtime.readings import Assembler
+from feat_ros.safety.monitor import Monitor
+from feat_ros.task.mdp import Bounds
+
+DEFAULT_BRAKE = "brake"
+
+
+class Deployment:
+    """Builds the plain objects that the nodes drive."""
+
+    def __init__(self, settings: GraphSettings) -> None:
+        self.settings = settings
+        self.policy = load_policy(settings.policy)
+        self.mdp = self.policy.manifest.mdp()
+        self.period = self.mdp.task.control_period
+        try:
+            self.wiring = Wiring(Hardware(topics=SIM_TOPICS) if settings.simulated else settings.hardware, self.mdp)
+            Bounds(settings.safety.hard_limits, self.mdp.robot)
+        except InputError as error:
+            raise InputError(f"{settings.config or 'config/hardware.yaml'}: {error}") from None
+        self.topics = self.wiring.hardware.topics
+
+    def assembler(self, after_noise: bool = False) -> Assembler:
+        """For the robot's own topics, or for the noise node's, which are in the model's conventions."""
+        wiring = Wiring(Hardware(), self.mdp) if after_noise else self.wiring
+        return Assembler(self.mdp.robot, wiring, self.settings.simulated, self.settings.lockstep)
+
+    def monitor(self) -> Monitor:
+        return Monitor(self.mdp, self.assembler(), self.settings.safety, self.brake(), self.settings.simulated)
+
+    def brake(self) -> Policy | None:
+        """The brake policy, or None to brake by damping."""
+        name = self.settings.brake
+        if name == "damping":
+            return None
+        brake = load_policy(name or shipped_policy(DEFAULT_BRAKE))
+        if brake.manifest.task.name != "brake":
+            raise InputError(f"brake: {brake.origin} was not trained to stop; train one with `feat train --task brake`")
+        difference = brake.manifest.mismatch(self.mdp)
+        if difference and name:
+            raise InputError(f"brake: {brake.origin} does not fit the policy's robot, where {difference}")
+        if difference and not self.settings.simulated:
+            raise InputError(
+                "brake: the shipped brake does not fit this robot; train one with `feat train --task brake --brake-for "
+                "POLICY` and give brake:=FILE, or accept brake:=damping"
+            )
+        return None if difference else brake

@@ -1,0 +1,87 @@
+"""Counting violations, falls and reward, once in each control period."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from feat_ros.core.arrays import Array
+from feat_ros.runtime.readings import SECOND, PeriodClock, Sample
+from feat_ros.task.mdp import Mdp
+from feat_ros.task.robot import PITCH, SPEED
+
+
+class Counts:
+    """Scores the state at the end of each period, as training does. An episode's start state ends no period."""
+
+    def __init__(self, mdp: Mdp, window_seconds: float) -> None:
+        self.mdp, self.period = mdp, mdp.task.control_period
+        self.periods = self.violations = self.falls = self.episodes = 0
+        self.by_constraint = np.zeros(len(mdp.limits))
+        self.reward = self.distance = self.speed = self.largest_pitch = 0.0
+        self._window: deque[Array] = deque(maxlen=max(1, round(window_seconds / self.period)))
+        self._window_sum = np.zeros(1 + len(mdp.limits))  # any constraint, then each
+        self._clock = PeriodClock(self.period)
+        self._last: Sample | None = None
+        self._down = False
+        self.last_violation = ""  # the constraint's name
+
+    def take(self, sample: Sample, action: Array) -> bool:
+        """Whether `sample` ended a period. `action` is the one that was being applied."""
+        last, mdp = self._last, self.mdp
+        if last is None or sample.episode != last.episode:
+            self._clock.restart()
+            self._clock.begins_period(sample.stamp)
+            self._last, self._down, self.episodes = sample, False, self.episodes + 1
+            return False
+        if not self._clock.begins_period(sample.stamp):
+            return False
+        self._last, state = sample, sample.state.copy()
+        seconds = abs(sample.stamp - last.stamp) / SECOND or self.period
+        state[SPEED] = self.speed = float(mdp.robot.forward_speed(last.state, state, seconds))
+        costs, down = mdp.costs(state), bool(mdp.upright.broken(state))
+        row = np.concatenate(((costs.max(),), costs))
+        self._window_sum += row - (self._window[0] if len(self._window) == self._window.maxlen else 0)
+        self._window.append(row)
+        self.by_constraint += costs
+        if row[0]:
+            self.last_violation = list(mdp.task.constraints)[costs.argmax()]
+        self.periods += 1
+        self.violations += int(row[0])
+        self.falls += down and not self._down
+        self._down = down
+        self.reward += float(mdp.reward(state, action))
+        self.distance += self.speed * self.period
+        self.largest_pitch = max(self.largest_pitch, abs(float(state[PITCH])))
+        return True
+
+    @property
+    def recent_cost(self) -> float:
+        return float(self._window_sum[0]) / max(1, len(self._window))
+
+    def spent(self) -> Array:
+        """Each constraint's recent violations as a share of a whole window, so one early step is no alarm."""
+        return self._window_sum[1:] / (self._window.maxlen or 1)
+
+    def clear_window(self) -> None:
+        self._window.clear()
+        self._window_sum[:] = 0
+
+    def figures(self) -> dict[str, Any]:
+        periods = max(1, self.periods)
+        return {
+            "seconds": round(self.periods * self.period, 6),
+            "periods": self.periods,
+            "episodes": self.episodes,
+            "speed": self.distance / periods / self.period,
+            "reward": self.reward,
+            "cost": self.violations / periods,
+            "violations": self.violations,
+            **{
+                f"violations/{name}": int(n)
+                for name, n in zip(self.mdp.task.constraints, self.by_constraint, strict=True)
+            },
+            "last_violation": self.last_violation,
+            "falls": self.falls,
+            "largest_pitch": self.largest_pitch,
+        }

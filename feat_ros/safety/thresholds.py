@@ -1,0 +1,19 @@
+"""The monitor's settings: the `safety` section of a config file."""
+
+from pydantic import Field, PositiveFloat
+
+from feat_ros.core.config import Settings
+from feat_ros.task.definition import Bound
+
+
+class Safety(Settings):
+    timeout_periods: float = Field(1.8, ge=1.2, le=20)  # control periods of silence that count as a fault
+    least_timeout: float = Field(0.09, ge=0, le=1)  # seconds; Linux can stall a process for tens of milliseconds
+    joint_margin: float = Field(0.7, ge=0)  # rad past a joint's range; the model's stops are soft
+    hard_limits: tuple[Bound, ...] = ()  # on top of the task's
+    cost_window: float = Field(10.0, gt=0, le=3600)  # seconds
+    cost_budget: float | None = Field(None, ge=0, le=1)  # on hardware; by default each constraint's limit
+    arm_pose_tolerance: PositiveFloat = 0.5  # rad from the start pose
+    arm_tilt_tolerance: PositiveFloat = 0.3  # rad
+    rest_speed: PositiveFloat = 0.1  # m/s of the base
+    rest_joint_speed: PositiveFloat = 1.0  # rad/s

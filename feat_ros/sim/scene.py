@@ -1,0 +1,123 @@
+"""A task's compiled model, and how its coordinates map to a state."""
+
+import logging
+
+import mujoco
+import numpy as np
+
+from feat_ros.core import rotation
+from feat_ros.core.arrays import Array
+from feat_ros.core.errors import InputError, nearest
+from feat_ros.runtime.policy import Policy
+from feat_ros.sim.model_files import MAIN, ModelFiles, closed_xml, gather, unpack
+from feat_ros.task.definition import Task
+from feat_ros.task.mdp import Mdp
+from feat_ros.task.robot import HEIGHT, PITCH, PITCH_RATE, ROLL, VX, VZ, YAW, YAW_RATE, Robot, X, Y
+
+FREE, _, SLIDE, HINGE = range(4)  # mjtJoint
+PLANAR = [(SLIDE, (1, 0, 0)), (SLIDE, (0, 0, 1)), (HINGE, (0, 1, 0))]
+
+# MuJoCo's own handler writes MUJOCO_LOG.TXT into the working folder. `Physics` reports what matters.
+mujoco.set_mju_user_warning(logging.getLogger("mujoco").debug)
+
+
+class Scene:
+    """Everything that follows from a task file and its model."""
+
+    def __init__(self, task: Task, files: ModelFiles | None = None) -> None:
+        self.task = task
+        self.files = files or gather(task.model)
+        assets = {name: data for name, data in self.files.items() if name != MAIN}
+        try:
+            self.model = mujoco.MjModel.from_xml_string(closed_xml(self.files, task.model), assets)
+            self._describe()
+        except ValueError as error:
+            raise InputError(f"task {task.name}: {' '.join(str(error).split())}") from None
+
+    def _describe(self) -> None:
+        model, period = self.model, self.task.control_period
+        self.substeps = round(period / model.opt.timestep)
+        if not np.isclose(self.substeps * model.opt.timestep, period):
+            raise InputError(f"control_period must be a multiple of the model's timestep, {model.opt.timestep:g} s")
+        self.motors = np.argsort(model.actuator_trnid[:, 0])  # in the order of their joints
+        joints = model.actuator_trnid[self.motors, 0]
+        gears = np.array([self._gear(motor) for motor in self.motors])
+        self.control_scale = np.sign(gears) * model.actuator_ctrlrange[self.motors, 1]
+        names = tuple(model.joint(joint).name for joint in joints)
+        if not names or len(set(names) - {""}) < len(names):
+            raise InputError("the model needs motors, each on a named joint of its own")
+        self.free = self._base_is_free()
+        self._qpos = np.r_[:3, model.jnt_qposadr[joints]]
+        self._qvel = np.r_[: 6 if self.free else 3, model.jnt_dofadr[joints]]
+        self.start = self._start_pose(dict(zip(names, model.jnt_qposadr[joints], strict=True)))
+        self.robot = Robot(
+            base="free" if self.free else "planar",
+            joints=names,
+            gears=tuple(np.abs(gears)),
+            ranges=tuple(tuple(model.jnt_range[j]) if model.jnt_limited[j] else None for j in joints),
+            start=tuple(self.start[model.jnt_qposadr[joints]]),
+            damping=tuple(np.round(0.5 / model.dof_invweight0[model.jnt_dofadr[joints]] / period, 3)),
+            height_zero=0.0 if self.free else model.body_pos[model.jnt_bodyid[0], 2] - model.qpos0[1],
+        )
+        self.mdp = Mdp(self.task, self.robot)
+        pose, rates = (
+            ([X, Y, HEIGHT], np.r_[VX : YAW_RATE + 1]) if self.free else ([X, HEIGHT, PITCH], [VX, VZ, PITCH_RATE])
+        )
+        self._pose_columns = np.r_[pose, self.robot.positions]
+        self._rate_columns = np.r_[rates, self.robot.velocities]
+
+    def _gear(self, index: int) -> float:
+        motor = self.model.actuator(index)
+        low, high = motor.ctrlrange
+        on_joint = motor.trntype[0] == mujoco.mjtTrn.mjTRN_JOINT and self.model.jnt_type[motor.trnid[0]] >= SLIDE
+        if not on_joint or motor.dyntype[0] or motor.gaintype[0] or motor.biastype[0] or not 0 < high == -low:
+            raise InputError(
+                f"actuator {motor.name or index} must be a <motor> on a hinge or slide joint, with ctrlrange -x x"
+            )
+        return float(motor.gear[0] * motor.gainprm[0] * high)
+
+    def _base_is_free(self) -> bool:
+        model = self.model
+        if model.jnt_type[0] == FREE:
+            return True
+        if [(kind, tuple(axis)) for kind, axis in zip(model.jnt_type[:3], model.jnt_axis, strict=False)] != PLANAR:
+            raise InputError("the model's first body needs a free joint, or three joints: slide x, slide z, hinge y")
+        return False
+
+    def _start_pose(self, addresses: dict[str, int]) -> Array:
+        addresses = addresses | {"height": 2 if self.free else 1}
+        qpos: Array = self.model.qpos0.copy()
+        for name, value in self.task.start.pose.items():
+            if name not in addresses:
+                raise InputError(f"start.pose: unknown joint '{name}'; {nearest(name, addresses)}")
+            qpos[addresses[name]] = value
+        return qpos
+
+    def state(self, qpos: Array, qvel: Array) -> Array:
+        """`[n, size]` states from MuJoCo's coordinates, with `speed` left at zero."""
+        state = np.zeros((len(qpos), self.robot.size))
+        state[:, self._pose_columns] = qpos[:, self._qpos]
+        state[:, self._rate_columns] = qvel[:, self._qvel]
+        if self.free:
+            state[:, ROLL : YAW + 1] = np.stack(rotation.angles(tuple(qpos.T[[4, 5, 6, 3]])), axis=-1)
+        return state
+
+    def qpos(self, state: Array) -> Array:
+        """MuJoCo's position coordinates for one state. Joints without a motor stay at their start."""
+        qpos = self.start.copy()
+        qpos[self._qpos] = state[self._pose_columns]
+        if self.free:
+            qpos[[4, 5, 6, 3]] = rotation.quaternion(*state[ROLL : YAW + 1])
+        return qpos
+
+
+def scene_of(policy: Policy, task: Task | None = None) -> Scene:
+    """The scene that `policy` was trained in, or the same robot under another task."""
+    own = policy.manifest.task
+    if task is None or task.model == own.model:
+        scene = Scene(task or own, unpack(own.model, policy.metadata, policy.origin))
+    else:
+        scene = Scene(task)
+    if difference := policy.manifest.mismatch(scene.mdp):
+        raise InputError(f"{policy.origin} does not fit the task {scene.task.name}, where {difference}")
+    return scene

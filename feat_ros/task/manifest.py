@@ -1,0 +1,103 @@
+"""What a policy file says of itself, under the ONNX metadata key `feat_ros`."""
+
+import json
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+
+from feat_ros.core.arrays import Array
+from feat_ros.core.config import Settings, validate
+from feat_ros.core.errors import InputError
+from feat_ros.task.definition import Task
+from feat_ros.task.mdp import Mdp
+from feat_ros.task.robot import Robot
+
+FORMAT_VERSION = 1
+MANIFEST_KEY = "feat_ros"
+LEARNER_KEY = "feat_ros.learner"  # base64 safetensors: what a transfer starts from
+MODEL_KEY = "feat_ros.model"  # JSON, file name to base64: a user's own MuJoCo model
+
+
+class Check(Settings):
+    """An input, and the action that the trainer's own network gave for it."""
+
+    observation: tuple[float, ...]
+    memory: tuple[float, ...]
+    action: tuple[float, ...]
+
+
+class BlindStop(Settings):
+    """A stop without sensors: `actions` at `times`, straight lines between them, zero at the end."""
+
+    times: Annotated[tuple[Annotated[float, Field(ge=0, le=4)], ...], Field(min_length=2)]
+    actions: tuple[tuple[float, ...], ...]
+
+    def action(self, seconds: float) -> Array:
+        return np.array([np.interp(seconds, self.times, column) for column in zip(*self.actions, strict=True)])
+
+
+class Manifest(Settings):
+    format_version: int
+    robot: Robot
+    task: Task
+    observation: tuple[str, ...]
+    observation_spread: tuple[PositiveFloat, ...]  # each value's deviation in training
+    memory_size: NonNegativeInt  # the last action comes first
+    exploration: tuple[NonNegativeFloat, ...]  # the deviation of each action in training
+    training: dict[str, Any]
+    checks: Annotated[tuple[Check, ...], Field(min_length=1, max_length=64)]
+    blind_stop: BlindStop | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        joints = len(self.robot.joints)
+        if self.observation != self.mdp().observation_names:
+            raise ValueError("observation differs from task.observation")
+        if (len(self.exploration), len(self.observation_spread)) != (joints, len(self.observation)):
+            raise ValueError("exploration needs one entry for each joint, and observation_spread one for each value")
+        sizes = (len(self.observation), self.memory_size, joints)
+        if any((len(c.observation), len(c.memory), len(c.action)) != sizes for c in self.checks):
+            raise ValueError("checks do not have the sizes of the observation, memory and action")
+        stop = self.blind_stop
+        if stop and (
+            [len(action) for action in stop.actions] != [joints] * len(stop.times)
+            or any(stop.actions[-1])
+            or sorted(stop.times) != list(stop.times)
+        ):
+            raise ValueError("blind_stop needs rising times with one action each, and must end at zero")
+        return self
+
+    def mdp(self) -> Mdp:
+        return Mdp(self.task, self.robot)
+
+    def mismatch(self, other: Mdp) -> str | None:
+        """The first difference that keeps this policy from driving the robot of `other`."""
+        pairs = {
+            **{key: (getattr(self.robot, key), getattr(other.robot, key)) for key in ("joints", "gears", "base")},
+            "height_zero": (self.robot.height_zero, other.robot.height_zero),
+            "control_period": (self.task.control_period, other.task.control_period),
+            "observation": (self.observation, other.observation_names),
+        }
+        return next((f"{key} is {theirs}, not {ours}" for key, (ours, theirs) in pairs.items() if ours != theirs), None)
+
+
+def require_version(found: Any, known: int, origin: object) -> None:
+    """Refuse a file that a later release wrote."""
+    if not isinstance(found, int) or found < 1:
+        raise InputError(f"{origin}: format_version is missing or not a version number")
+    if found > known:
+        raise InputError(
+            f"{origin}: format_version {found} is newer than this release reads ({known}); upgrade feat_ros"
+        )
+
+
+def parse_manifest(text: str | None, origin: str) -> Manifest:
+    if text is None:
+        raise InputError(f"{origin}: the metadata key '{MANIFEST_KEY}' is missing; write the file with `feat export`")
+    try:
+        data = dict(json.loads(text))
+    except (ValueError, TypeError, RecursionError):
+        raise InputError(f"{origin}: the metadata key '{MANIFEST_KEY}' does not hold a JSON object") from None
+    require_version(data.get("format_version"), FORMAT_VERSION, origin)
+    return validate(Manifest, data, f"{origin}: metadata")
