@@ -23,6 +23,8 @@ setup: $(READY)
 
 $(READY): setup.py $(wildcard constraints/*.txt)
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("feat_ros needs Python 3.11 or later; set PYTHON=")'
+	@[ $@ = $(VENV)/.ready-sourced ] || [ "$$(uname -m)" = x86_64 ] \
+	  || { echo "There are no rclpy wheels for $$(uname -m): install ROS 2 Jazzy or Kilted, source it, and run make again."; exit 2; }
 	$(PYTHON) -m venv $(VENV_FLAGS) $(if $(filter-out $@,$(wildcard $(VENV)/.ready-*)),--clear) $(VENV)
 	$(PIP) --no-deps '$(TORCH)' 2>/dev/null || $(PIP) --no-deps --index-url $(TORCH_INDEX) '$(TORCH)'
 	$(PIP) -e '.[$(EXTRAS)]'

@@ -1,12 +1,18 @@
 """Input as people write it, and one clear message when it is wrong."""
 
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from feat_ros.core.config import read_yaml
-from feat_ros.core.errors import InputError
+from feat_ros.core.errors import InputError, missing_extra
+from feat_ros.core.files import write_atomic
 from feat_ros.graph.arguments import resolve
 from feat_ros.graph.processes import plan
 from harness import ROOT
@@ -77,6 +83,11 @@ def test_a_simulation_stays_on_this_host_and_hardware_gets_no_noise(monkeypatch)
     ]["joints"]
 
 
+def joint(text):
+    return f"hardware:\n  joints:\n    bthigh: {{{text}}}"
+
+
+HARDWARE = "run robot:=hardware config:=f.yaml"
 BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -111,6 +122,16 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *
         ),
         ("run robot:=hardware config:=f.yaml", "hardware: {joints: {bthigh: {}}}", ["f.yaml", "'bshin' is missing"]),
         ("run robot:=hardware config:=f.yaml", "hardware: {topics: {imu: my imu}}", ["f.yaml", "imu"]),
+        (HARDWARE, joint("torque_limit:20"), ["f.yaml", "line 3", "`torque_limit: 20`"]),
+        (HARDWARE, joint("torque_limit=20"), ["f.yaml", "`torque_limit: 20`"]),
+        (HARDWARE, joint("torque_limit 20"), ["f.yaml", "`torque_limit: 20`"]),
+        (HARDWARE, joint("torque_limit: "), ["f.yaml", "'torque_limit' has no value"]),
+        (HARDWARE, joint("name: hip, sign:-1"), ["f.yaml", "`sign: -1`"]),
+        (HARDWARE, joint("offset: 0,35"), ["f.yaml", "'offset'", "decimals with a point"]),
+        (HARDWARE, "hardware: {topics: {odom: null}}", ["f.yaml", "hardware.topics.odom", "delete the key"]),
+        (HARDWARE, "safety:\n  hard_limits: [{signal: pitch, min: -1, max:0.3}]", ["f.yaml", "`max: 0.3`"]),
+        (HARDWARE, "safety:\n  cost_budget:\n", ["f.yaml", "'cost_budget' has no value"]),
+        ("run config:=f.yaml", "{sigma:0.2}", ["f.yaml", "`sigma: 0.2`"]),
         ("run train:=sim method:=ppo", "", ["method", "'feat'"]),
         ("trian", "", ["'train'"]),
         ("train", "", ["--out"]),
@@ -150,3 +171,28 @@ def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, data):
         assert isinstance(read_yaml(path), dict)
     except InputError as error:
         assert "fuzz.yaml" in str(error)
+
+
+def test_writers_of_one_file_never_mix_their_contents(tmp_path):
+    contents = [bytes([n]) * 200_000 for n in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda data: write_atomic(tmp_path / "file", data), contents * 10))
+    assert (tmp_path / "file").read_bytes() in contents and len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_write_that_fails_names_its_file_and_leaves_nothing(tmp_path):
+    (tmp_path / "taken").mkdir()
+    with pytest.raises(OSError, match=f"directory: '{tmp_path}/taken'$"):
+        write_atomic(tmp_path / "taken", b"")
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_set_up_on_arm_asks_for_a_sourced_ros(tmp_path, monkeypatch):
+    (tmp_path / "uname").write_text("#!/bin/sh\necho aarch64")
+    (tmp_path / "uname").chmod(0o755)
+    command = ["make", "setup", f"VENV={tmp_path}/venv", f"PYTHON={sys.executable}"]
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=30)
+    assert done.returncode and "aarch64: install ROS 2" in done.stdout and not (tmp_path / "venv").exists()
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    assert "source it" in missing_extra("rclpy") and "pip" not in missing_extra("rclpy")

@@ -1,8 +1,9 @@
-"""Settings from YAML, flags and launch arguments.
+"""Checking settings, whether from YAML, flags or launch arguments.
 
 Every scalar reaches pydantic as text, so a value means the same wherever it was typed.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -61,6 +62,8 @@ def validate(kind: type[S], data: Any, origin: str | Path) -> S:
         message = error["msg"].removeprefix("Value error, ")
         if error["type"] == "missing":
             message = "this key is missing"
+        elif error["input"] is None:
+            message = "null is not allowed here; give a value, or delete the key"
         elif isinstance(error["input"], str | int | float):
             message += f" (got {str(error['input'])[:60]!r})"
         key = ".".join(map(str, error["loc"]))
@@ -68,7 +71,7 @@ def validate(kind: type[S], data: Any, origin: str | Path) -> S:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML file, with its scalars as text. A key left empty counts as not given."""
+    """The mapping in a YAML file, with its scalars as text. A top-level key left empty counts as not given."""
     raw = read_bytes(path, MAX_BYTES)
     try:
         data = _build(yaml.parse(raw, yaml.CSafeLoader))
@@ -84,7 +87,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: byte {error.position}: {error.reason}; save the file as UTF-8") from None
     if not isinstance(data, dict | None):
         raise InputError(f"{path}: expected lines of the form `key: value`, with a space after the colon")
-    return data or {}
+    return {key: value for key, value in (data or {}).items() if value is not None}
 
 
 def _build(events: Iterator[Any]) -> Any:
@@ -99,18 +102,21 @@ def _build(events: Iterator[Any]) -> Any:
         while not isinstance(event := next(events), yaml.CollectionEndEvent):
             yield event
 
-    def mapping(depth: int) -> dict[str, Any]:
+    def mapping(depth: int, in_braces: bool) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for event in children():
             if not isinstance(key := node(event, depth), str):
                 raise refuse(event, "a key must be a plain name")
             if key in found:
                 raise refuse(event, f"the key '{key}' is repeated; keep one")
-            found[key] = node(next(events), depth)
+            value = next(events)
+            if _is_blank(value) and (depth > 1 or in_braces):
+                raise refuse(event, _blank_advice(key, after=next(reversed(found), "")))
+            found[key] = node(value, depth)
         merged = found.pop("<<", {})
         if not isinstance(merged, dict):
             raise refuse(event, "`<<` takes one alias of a mapping")
-        return merged | {key: value for key, value in found.items() if value is not None}
+        return merged | found
 
     def node(event: Any, depth: int) -> Any:
         nonlocal count
@@ -128,7 +134,7 @@ def _build(events: Iterator[Any]) -> Any:
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [node(child, depth + 1) for child in children()]
         else:
-            value = mapping(depth + 1)
+            value = mapping(depth + 1, event.flow_style)
         if count > MAX_VALUES:
             raise refuse(event, f"more than the limit of {MAX_VALUES:,} values, counting aliases in full")
         if event.anchor and not isinstance(event, yaml.AliasEvent):
@@ -143,6 +149,19 @@ def _build(events: Iterator[Any]) -> Any:
                 raise refuse(event, "a second document starts here; keep one")
             document = document if value is None else value
     return document
+
+
+def _is_blank(event: Any) -> bool:
+    return isinstance(event, yaml.ScalarEvent) and not event.style and not event.value
+
+
+def _blank_advice(key: str, after: str) -> str:
+    """Inside braces, YAML reads `max:0.3`, `max=0.3` and the 35 of `0,35` as keys without a value."""
+    if joined := re.fullmatch(r"(\w+)\s*[:= ]\s*(.+)", key):
+        return f"'{key}' is read as one word; write `{joined[1]}: {joined[2]}`, with a colon and a space"
+    if key[:1].isdigit():
+        return f"a comma ends the value of '{after}', and leaves '{key}' over; write decimals with a point"
+    return f"the key '{key}' has no value; give one, or delete the key"
 
 
 def to_yaml(settings: BaseModel) -> bytes:

@@ -1,6 +1,7 @@
 """The errors that users see, and how a program reports them."""
 
 import difflib
+import platform
 import sys
 from collections.abc import Callable, Iterable
 
@@ -41,6 +42,8 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 
 def missing_extra(module: str) -> str:
     """What to install to get `module`."""
+    if module == "rclpy" and platform.machine() != "x86_64":
+        return "rclpy is not installed, and there are no wheels of it for this processor: install ROS 2, and source it"
     extra = EXTRA_OF_MODULE[module]
     either = "source a ROS 2 installation, or " if module == "rclpy" else ""
     return f"{module} is not installed: {either}run `pip install '.[{extra}]'` in the feat_ros source folder"
