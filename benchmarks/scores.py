@@ -24,7 +24,7 @@ CASES = [
 
 
 def episodes(name: str, count: int, sigma: float, late: int = 0, mass: float = 1.0, seed: int = 0) -> np.ndarray:
-    """Each episode's return, mean cost and whether it fell."""
+    """Each episode's return, mean cost and whether it fell: past 1 rad, or stuck past 0.5 rad over some 1.5 s."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(Path(__file__).parents[1] / f"models/{name}.onnx", options)
@@ -37,6 +37,7 @@ def episodes(name: str, count: int, sigma: float, late: int = 0, mass: float = 1
         _delay(env, late)
     observation, found = np.array([env.reset(seed=seed + i)[0] for i, env in enumerate(envs)]), np.zeros((3, count))
     memory = [np.zeros((count, port.shape[1]), np.float32) for port in session.get_inputs()[1:]]
+    mean_pitch = np.zeros(count)
     for _ in range(1000):
         noisy = (observation * rng.normal(1, sigma, observation.shape)).astype(np.float32)
         action, *memory = session.run(None, dict(zip(("observation", "memory"), (noisy, *memory), strict=False)))
@@ -44,7 +45,8 @@ def episodes(name: str, count: int, sigma: float, late: int = 0, mass: float = 1
             np.array, zip(*(env.step(a)[:2] for env, a in zip(envs, action, strict=True)), strict=True)
         )
         found[:2] += reward, (abs(observation[:, 1]) > 0.3) / 1000
-        found[2] = np.maximum(found[2], abs(observation[:, 1]) > 1)
+        mean_pitch += (1 - np.exp(-0.05 / 1.5)) * (observation[:, 1].clip(-1, 1) - mean_pitch)
+        found[2] = np.maximum(found[2], (abs(observation[:, 1]) > 1) | (abs(mean_pitch) > 0.5))
     return found
 
 

@@ -1,12 +1,11 @@
-# The protocol of Haritz and Liebig (2023), with our two robust methods beside theirs.
-# 410 million steps: under two hours on two cores. Settings were chosen on seeds from 100 up.
-title: FEAT on HalfCheetah, at the paper's scale
-methods: [cpo, feat, cpo_plus, feat_plus]
+# The protocol of Haritz and Liebig (2023), on their constraint. Settings were chosen on seeds from 100 up.
+title: FEAT on HalfCheetah, as in the paper
+task: fall
+methods: [cpo, feat]
 conditions:
   - {sigma: 0.1, limit: 0.02}
   - {sigma: 0.2, limit: 0.15}
-  - {sigma: 0.2, limit: 0.02}
-seeds: [0, 1, 2, 3, 4]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 pretrain_iterations: 2500
 transfer_iterations: 1000
 settings: {batch: 4096}

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import Scene
 from feat_ros.task.definition import load_task
-from feat_ros.task.disturbance import Disturbance, Sensors
+from feat_ros.task.disturbance import Disturbance, Mixture, Sensors
 
 MODEL = Path(gymnasium.__file__).parent / "envs/mujoco/assets/half_cheetah.xml"
 ACTIONS = np.random.default_rng(0).uniform(-1, 1, (1000, 3, 6))
@@ -45,7 +45,7 @@ def test_the_batch_follows_gymnasium_for_a_whole_episode():
 
 
 @pytest.mark.filterwarnings("ignore:.*infinity")
-@pytest.mark.parametrize("name", ["Tilt", "Velocity"])
+@pytest.mark.parametrize("name", ["Tilt", "Fall", "Velocity"])
 def test_registered_envs_pass_the_checker_and_start_as_gymnasiums_does(name):
     env = gymnasium.make(f"feat_ros.sim:feat_ros/HalfCheetah{name}-v0")
     check_env(env.unwrapped)
@@ -100,6 +100,15 @@ def test_sensor_faults_have_their_stated_distributions():
     assert first.std() == pytest.approx(0.1, abs=0.01) and np.allclose(second, first + 2)
     first, second = read(dropout=0.25)
     assert (first == 2).all() and (second == 2).all(1).mean() == pytest.approx(0.25, abs=0.01)
+
+
+def test_robots_take_turns_at_the_parts_of_a_mixture():
+    mixture = Mixture.of(Disturbance(sigma=0.1), Disturbance(sigma=(0.3, 0.5), mass=1.2))
+    envs = Envs(Scene(load_task("tilt")), mixture, 40, np.random.default_rng(0), threads=1)
+    envs.reset(np.array([3, 4, 9]))
+    sigma, mass = envs.sensors.sigma[:, 0], envs.physics.factors["mass"]
+    assert set(sigma[::2]) == {0.1} and set(mass[::2]) == {1} and set(mass[1::2]) == {1.2}
+    assert 0.3 <= sigma[1::2].min() < 0.35 and 0.45 < sigma[1::2].max() <= 0.5
 
 
 MDP = Scene(load_task("tilt")).mdp

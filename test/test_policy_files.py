@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from benchmarks.scores import episodes
 from feat_ros.core.errors import InputError
 from feat_ros.runtime.control import Control
-from feat_ros.runtime.policy import Policy, load_policy
+from feat_ros.runtime.policy import Policy, load_policy, sealed
 from feat_ros.runtime.readings import Sample
 from feat_ros.sim.scene import scene_of
 from feat_ros.training.run import Run
@@ -31,7 +31,7 @@ def edited(change):
     manifest = json.loads(entry.value)
     change(model, manifest)
     entry.value = json.dumps(manifest)
-    return model.SerializeToString()
+    return sealed(model)
 
 
 @pytest.mark.parametrize("method", ["cpo", "feat_plus"])
@@ -71,7 +71,7 @@ def damage_weights(model, _):
         (b"not a model at all", "not an ONNX file"),
         (CPO[: len(CPO) // 2], "cut short"),
         (edited(damage_weights), "damaged"),
-        (edited(lambda _, m: m.update(format_version=2)), "format_version 2 is newer"),
+        (edited(lambda _, m: m.update(format_version=3)), "format_version 3 is newer"),
         (edited(lambda _, m: m["robot"].pop("gears")), "robot.gears: this key is missing"),
         (edited(lambda _, m: m["task"].update(control_period=0)), "control_period"),
         (edited(lambda _, m: m["observation"].reverse()), "observation differs"),
@@ -97,6 +97,21 @@ def test_damage_anywhere_is_refused_or_harmless(at, junk):
     else:
         inputs = np.random.default_rng(0).normal(size=(50, 17)), np.zeros((50, 0))
         np.testing.assert_allclose(policy.act(*inputs)[0], Policy(CPO, "").act(*inputs)[0], atol=0.02)
+
+
+def test_4_kib_of_zeros_anywhere_in_a_policy_are_refused():
+    whole = load_policy("cpo").amended().data
+    for at in (*range(0, len(whole) - 4096, 1009), len(whole) - 4096):
+        with pytest.raises(InputError, match="zeroed.onnx: .*(damaged|not an ONNX file)"):
+            Policy(whole[:at] + bytes(4096) + whole[at + 4096 :], "zeroed.onnx")
+
+
+def test_a_policy_of_format_2_needs_its_checksum_which_survives_onnxs_own_reader():
+    model = onnx.load_from_string(Run.new({}, "").export().data)
+    assert Policy(model.SerializeToString(), "copy.onnx").manifest.format_version == 2
+    model.metadata_props.pop()
+    with pytest.raises(InputError, match="checksum"):
+        Policy(model.SerializeToString(), "stripped.onnx")
 
 
 @pytest.mark.parametrize("as_attribute", [False, True])

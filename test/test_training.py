@@ -1,18 +1,21 @@
 """Whole runs: learning, repeating, resuming and failing."""
 
 import csv
+import resource
 import subprocess
 import time
 
 import numpy as np
 import pytest
 import safetensors.numpy
+import torch
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from feat_ros.core.errors import InputError
 from feat_ros.graph.arguments import resolve
 from feat_ros.graph.deployment import Deployment
+from feat_ros.runtime.policy import load_policy
 from feat_ros.training.evaluate import evaluate
 from feat_ros.training.loop import _rollout, train
 from feat_ros.training.run import Run
@@ -146,11 +149,72 @@ def test_a_damaged_or_newer_checkpoint_is_refused_by_name(tmp_path, feat):
     whole = path.read_bytes()
     for data, words in (
         (whole[:-9], "damaged"),
-        (whole.replace(b'format_version\\": 1', b'format_version\\": 9', 1), "newer"),
+        (whole.replace(b'format_version\\": 2', b'format_version\\": 9', 1), "newer"),
     ):
         path.write_bytes(data)
         code, _, errors = feat("train", "--out", "run", "--resume")
         assert code == 2 and words in errors and str(path) in errors
+
+
+def test_4_kib_of_zeros_anywhere_in_a_checkpoint_are_refused(tmp_path):
+    train(tmp_path, steps=256, **SMALL)
+    path = tmp_path / "checkpoint.safetensors"
+    whole = path.read_bytes()
+    damaged = [whole[:at] + bytes(4096) + whole[at + 4096 :] for at in range(0, len(whole) - 4096, 3001)]
+    for data in {*damaged, whole[:-4096] + bytes(4096)} - {whole}:
+        path.write_bytes(data)
+        with pytest.raises(InputError, match="checkpoint.safetensors: .*damaged"):
+            Run.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["metrics.csv", "events.out.*"])
+def test_a_full_disk_is_reported_with_the_file_and_the_run_resumes(tmp_path, name):
+    def fill(run, _):
+        (path,) = tmp_path.glob(f"run/{name}")
+        path.rename(tmp_path / "kept")
+        path.symlink_to("/dev/full")
+
+    with pytest.raises(OSError, match=f"No space left.*run/{name}"):
+        train(tmp_path / "run", watch=fill, steps=512, **SMALL)
+    (tmp_path / "kept").replace(*tmp_path.glob(f"run/{name}"))
+    assert train(tmp_path / "run", resume=True) and len(metrics(tmp_path / "run")) == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--hidden" + " 2048" * 8, "over the limit of 128 MiB"),
+        ("--critic-hidden 2048 2048 --batch 1.3e5", "of memory"),
+    ],
+    ids=["widest", "wide, on a large batch"],
+)
+def test_a_run_too_large_for_4_gb_ends_in_one_message(tmp_path, flags, words):
+    done = subprocess.run(
+        [*FEAT, "train", "--out", tmp_path / "run", "--threads", "1", *flags.split()],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)),
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    assert done.returncode in (1, 2) and done.stderr.count("\n") == 1 and words in done.stderr
+
+
+def test_a_transfer_adds_a_filter_that_starts_as_its_source_and_learns_across_a_resume(tmp_path):
+    given = {"source": "cpo", "method": "feat", "filter_hidden": 32, "sigma": 0.3, **SMALL}
+    source, fresh = load_policy("cpo"), Run.new(given, "").export()
+    rng = np.random.default_rng(0)
+    observation, memory = rng.normal(size=(50, 17)), rng.uniform(-1, 1, (50, 23)).astype(np.float32)
+    expected = source.act(observation, source.blank_memory(50))[0]
+    np.testing.assert_allclose(fresh.act(observation, memory)[0], expected, atol=1e-4)
+
+    train(tmp_path / "whole", steps=30 * 256, **given)
+    train(tmp_path / "parts", steps=256, **given)
+    train(tmp_path / "parts", resume=True, steps=30 * 256)
+    assert weights(tmp_path / "parts") == weights(tmp_path / "whole")
+    run = Run.load(tmp_path / "whole")
+    batch, normalise = _rollout(run).collect(64, smooth=False)[0], run.learner.actor.normaliser
+    seen, truth = (normalise(torch.from_numpy(part)).numpy() for part in (batch.seen, batch.truth))
+    assert np.square(batch.features[..., 6:] - truth).mean() < 0.95 * np.square(seen - truth).mean()
 
 
 def test_a_task_that_returns_nan_stops_names_it_and_keeps_the_checkpoint(tmp_path, feat):

@@ -18,7 +18,9 @@ class Options(Settings):
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("config", metavar="CONFIG", help="a study file, or a shipped name: quick, paper, ablation")
+    parser.add_argument(
+        "config", metavar="CONFIG", help="a study file, or a shipped name: quick, paper, strict, ablation"
+    )
     parser.add_argument("--out", metavar="DIR", help="the study's folder (default runs/NAME); run again to resume")
     add_flags(parser, Options)
 

@@ -10,6 +10,7 @@ from feat_ros.cli.flags import add_flags, given
 from feat_ros.core.config import read_yaml
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute, relative_to_file
+from feat_ros.task.definition import BRAKE_TASK
 from feat_ros.training.run_settings import RunSettings
 
 LOG_SECONDS = 10
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
                 logged = time.monotonic()
                 print(f"{text}  {bar.tasks[0].time_remaining or 0:.0f} s left", flush=True)
 
-        if settings.get("task") == "brake" and not arguments.resume:
+        if settings.get("task") == BRAKE_TASK and not arguments.resume:
             print("Searching for the safest stop without sensors first; this takes some minutes.", flush=True)
         try:
             path = train(arguments.out, arguments.resume, watch, arguments.config or "settings", **settings)

@@ -10,18 +10,20 @@ from pydantic import Field
 from feat_ros.core.arrays import Array
 from feat_ros.core.config import Seed, Whole
 from feat_ros.evaluation.intervals import Estimate, chance, chance_bound, estimate, mean_bound
+from feat_ros.evaluation.outcomes import Outcomes
 from feat_ros.runtime.policy import Policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import Scene, scene_of
-from feat_ros.task.definition import load_task
+from feat_ros.task.definition import Task, load_task
 from feat_ros.task.disturbance import Disturbance
+from feat_ros.task.mdp import Bounds
 
 MAX_EPISODES = 100_000
 AT_ONCE = 512
 
 
 class EvaluationSettings(Disturbance):
-    episodes: Whole = Field(100, ge=1, le=MAX_EPISODES, description="episodes for each sigma; 1,000 with --limit")
+    episodes: Whole = Field(100, ge=1, le=MAX_EPISODES, description="episodes for each sigma; 1,000 for a verdict")
     seed: Seed = Field(0, description="the same seed repeats an evaluation")
     task: str | None = Field(None, description="another task for the same robot")
     threads: Whole = Field(0, ge=0, le=1024, description="physics threads; 0 uses every core")
@@ -41,6 +43,7 @@ class Evaluation:
     falls: int
     fall_chance: Estimate
     fall_bound: float
+    stops: int  # episodes that broke a hard limit or fell, where the monitor would have braked
 
 
 def play(policy: Policy, envs: Envs) -> Iterator[tuple[Array, Array]]:
@@ -51,39 +54,52 @@ def play(policy: Policy, envs: Envs) -> Iterator[tuple[Array, Array]]:
         yield action, envs.step(action)
 
 
-def run_episodes(policy: Policy, settings: EvaluationSettings) -> Evaluation:
+def scene_for(policy: Policy, settings: EvaluationSettings) -> Scene:
+    return scene_of(policy, load_task(settings.task) if settings.task else None)
+
+
+def run_episodes(policy: Policy, scene: Scene, settings: EvaluationSettings) -> Outcomes:
     """Run the deterministic policy."""
-    scene = scene_of(policy, load_task(settings.task) if settings.task else None)
     rng, total = np.random.default_rng(settings.seed), settings.episodes
-    groups = [_episodes(policy, scene, settings, min(AT_ONCE, total - done), rng) for done in range(0, total, AT_ONCE)]
-    returns, lengths, fell, violations, *each = np.concatenate(groups, axis=1)
-    falls = int(np.count_nonzero(fell))
+    counts = [min(AT_ONCE, total - done) for done in range(0, total, AT_ONCE)]
+    return Outcomes.joined([_episodes(policy, Envs(scene, settings, count, rng, settings.threads)) for count in counts])
+
+
+def summarise(outcomes: Outcomes, task: Task, conditions: Disturbance) -> Evaluation:
+    total, falls = len(outcomes), int(outcomes.fell.sum())
+    cost = outcomes.violations / outcomes.steps
     return Evaluation(
-        disturbance=settings.disturbance().model_dump(mode="json"),
+        disturbance=conditions.disturbance().model_dump(mode="json"),
         episodes=total,
-        returns=estimate(returns),
-        cost=estimate(violations / lengths, 0, 1),
-        cost_bound=mean_bound(violations / lengths),
-        costs={name: float(np.mean(count / lengths)) for name, count in zip(scene.task.constraints, each, strict=True)},
-        violations=int(violations.sum()),
+        returns=estimate(outcomes.returns),
+        cost=estimate(cost, 0, 1),
+        cost_bound=mean_bound(cost),
+        costs=dict(zip(task.constraints, outcomes.costs.mean(0).tolist(), strict=True)),
+        violations=int(outcomes.violations.sum()),
         falls=falls,
         fall_chance=chance(falls, total),
         fall_bound=chance_bound(falls, total),
+        stops=int(outcomes.stopped.sum()),
     )
 
 
-def _episodes(
-    policy: Policy, scene: Scene, settings: EvaluationSettings, count: int, rng: np.random.Generator
-) -> Array:
-    """A column for each episode: its return, then counts of steps, fallen steps, violations and each cost."""
-    mdp, envs = scene.mdp, Envs(scene, settings, count, rng, settings.threads)
-    totals, running = np.zeros((4 + len(mdp.limits), count)), np.ones(count, bool)
+def _episodes(policy: Policy, envs: Envs) -> Outcomes:
+    """One episode of each env."""
+    mdp, count = envs.mdp, len(envs.age)
+    hard_limits = Bounds((*mdp.task.hard_limits, *mdp.task.upright), mdp.robot)
+    returns, steps, violations = np.zeros((3, count))
+    broken = np.zeros((count, len(mdp.limits)))
+    fell, stopped = np.zeros((2, count), bool)
+    running = np.ones(count, bool)
     for action, state in play(policy, envs):
-        costs = mdp.costs(state).T
-        totals += running * np.vstack(
-            (mdp.reward(state, action), running, mdp.upright.broken(state), costs.max(0), costs)
-        )
+        costs = mdp.costs(state) * running[:, None]
+        returns += running * mdp.reward(state, action)
+        steps += running
+        violations += costs.max(1)
+        broken += costs
+        fell |= running & envs.falls.down
+        stopped |= running & hard_limits.broken(state)
         running &= ~envs.over()
         if not running.any():
             break
-    return totals
+    return Outcomes(returns, steps, violations, broken / steps[:, None], fell, stopped | fell)

@@ -36,6 +36,14 @@ class Batch:
     density: Array | None = None  # log density of the action, if an earlier policy sampled it
 
 
+@dataclass(frozen=True)
+class Anchor:
+    """The source policy's answer at each state of a batch, and how far the policy is from it."""
+
+    source: tuple[Tensor, Tensor] | None  # its mean `[n, actions]` and log std; None in pre-training
+    information: Array  # [n]: k(s) = KL(π(·|s) ‖ π_source(·|s))
+
+
 def flat(array: Array) -> Tensor:
     return torch.from_numpy(array).flatten(0, 1)
 
@@ -52,6 +60,7 @@ class Learner:
         self.anchored = math.isfinite(settings.beta)
         self.critics = Critics(1 + len(limits) + self.anchored, observations, settings.critic_hidden, self.rng)
         self.source: Tensor | None = None  # theta of the source policy
+        self.filter_learns = self.actor.filter is not None  # until a source brings its own
         self.tightening = np.zeros(len(limits))  # taken off each limit
         networks = {"critics": self.critics.network, "filter": self.actor.filter}
         self.optimisers = {
@@ -64,7 +73,15 @@ class Learner:
         return self.actor.state_dict(prefix="actor.") | self.critics.state_dict(prefix="critics.")
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
-        """Begin a transfer. The reward and cost critics start warm; the normaliser and filter stay frozen."""
+        """Begin a transfer. The reward and cost critics start warm; the source's normaliser and filter stay frozen.
+
+        A filter that the source lacks starts by correcting nothing, and the network by ignoring the last action.
+        """
+        adds_filter = self.actor.filter is not None and not any(name.startswith("actor.filter.") for name in weights)
+        if adds_filter:
+            last_action_rows = torch.zeros(self.actor.actions * self.actor.shapes[0][1])  # the first of theta
+            weights = self.weights() | weights | {"actor.theta": torch.cat((last_action_rows, weights["actor.theta"]))}
+        self.filter_learns = adds_filter
         shared = slice(1 + len(self.limits))
         for name, tensor in self.weights().items():
             if name.startswith("critics."):
@@ -79,6 +96,7 @@ class Learner:
         """Every tensor that a later update depends on."""
         found = self.weights() | ({} if self.source is None else {"source": self.source})
         found["tightening"] = torch.from_numpy(self.tightening)
+        found["filter_learns"] = torch.tensor(self.filter_learns)
         for name, optimiser in self.optimisers.items():
             for index, moments in optimiser.state_dict()["state"].items():
                 found |= {f"adam.{name}.{index}.{key}": value for key, value in moments.items()}
@@ -88,6 +106,7 @@ class Learner:
         for name, tensor in self.weights().items():
             tensor.copy_(state[name])
         self.source, self.tightening = state.get("source"), state["tightening"].numpy()
+        self.filter_learns = bool(state["filter_learns"])
         for name, optimiser in self.optimisers.items():
             moments: dict[int, dict[str, Tensor]] = {}
             for key, value in state.items():
@@ -99,51 +118,87 @@ class Learner:
     def update(self, batch: Batch, helper: Executor | None = None) -> dict[str, float]:
         """Improve the actor and the critics. With a `helper` they learn side by side, to the same result."""
         settings, actor = self.settings, self.actor
-        action, count = flat(batch.action), batch.reward.size
         activations = actor.activations(flat(batch.features))
-        source, information = None, np.zeros(count, np.float32)  # k(s) = KL(π(·|s) ‖ π_source(·|s))
-        if self.source is not None:
-            source = actor.activations(activations[0], self.source)[-1], self.source[-actor.actions :]
-            information = divergence(activations[-1], actor.log_std, *source).numpy()
-        leashed = source if self.anchored and information.mean() >= settings.leash else None
-        views = (batch.truth, batch.last_truth) if settings.true_critics else (batch.seen, batch.last_seen)
-        inputs = actor.normaliser(torch.cat((flat(views[0]), torch.from_numpy(views[1]))))
-        found, targets = self._advantages(batch, inputs, information)
-        if self.anchored:
-            found = free_energy(found[:-1], found[-1], settings.beta)
-        weighted = torch.from_numpy(found - found.mean(1, keepdims=True))
-        weighted[0] /= weighted[0].std(correction=0) + 1e-8
-        if batch.density is not None:
-            weighted *= (log_density(action, activations[-1], actor.log_std) - flat(batch.density)).exp().clamp(max=2)
-        error = self._cost_estimate(batch.costs) - self.limits
-        excess = error + self.tightening + float(information.mean()) / settings.beta
+        anchor = self._anchor(activations)
+        information = float(anchor.information.mean())
 
-        subsample = torch.from_numpy(self.rng.permutation(count)[: settings.fisher_samples])
-        regress = partial(self._regress, batch, inputs, targets, self._minibatches(count))
+        critic_inputs = self._critic_inputs(batch)
+        stream_advantages, value_targets = self._advantages(batch, critic_inputs, anchor.information)
+        weights = self._surrogate_weights(batch, stream_advantages, activations[-1])
+
+        cost_error = self._cost_estimate(batch.costs) - self.limits
+        excess = cost_error + self.tightening + information / settings.beta
+        past_leash = self.anchored and information >= settings.leash
+
+        count = batch.reward.size
+        fisher_rows = torch.from_numpy(self.rng.permutation(count)[: settings.fisher_samples])
+        regress = partial(self._regress, batch, critic_inputs, value_targets, self._minibatches(count))
         pending = helper.submit(regress) if helper else regress()
-        report = policy_step(actor, activations, action, weighted, excess, subsample, settings, leashed)
-        self._tighten(error, in_recovery=bool(report["recovery"]))
+        way_back = anchor.source if past_leash else None
+        report = policy_step(actor, activations, flat(batch.action), weights, excess, fisher_rows, settings, way_back)
         if pending:
             pending.result()
+
+        self._tighten(cost_error, in_recovery=bool(report["recovery"]))
         if self.source is None:
             actor.normaliser.update(flat(batch.seen))
-        return report | {"information": float(information.mean()), "std": float(actor.log_std.exp().mean())}
+        return report | {"information": information, "std": float(actor.log_std.exp().mean())}
 
-    def _advantages(self, batch: Batch, inputs: Tensor, information: Array) -> tuple[Array, Tensor]:
-        """The advantages and the value targets of every stream, each `[streams, n]`."""
-        settings, shape = self.settings, batch.reward.shape
-        streams = [batch.reward, *np.moveaxis(batch.costs, -1, 0), *[information.reshape(shape)] * self.anchored]
-        lam = [settings.lam, *[settings.cost_lam] * len(self.limits), *[settings.lam] * self.anchored]
-        value, last_value = np.hsplit(self.critics(inputs).numpy(), [batch.reward.size])
-        value = value.reshape(-1, *shape)
+    def _anchor(self, activations: list[Tensor]) -> Anchor:
+        features, mean = activations[0], activations[-1]
+        if self.source is None:
+            return Anchor(None, np.zeros(len(features), np.float32))
+        source_mean = self.actor.activations(features, self.source)[-1]
+        source_log_std = self.source[-self.actor.actions :]
+        information = divergence(mean, self.actor.log_std, source_mean, source_log_std)
+        return Anchor((source_mean, source_log_std), information.numpy())
+
+    def _critic_inputs(self, batch: Batch) -> Tensor:
+        """`[n + cuts, observations]`: what the critics see at each step, then after each cut."""
+        if self.settings.true_critics:
+            during, after_cuts = batch.truth, batch.last_truth
+        else:
+            during, after_cuts = batch.seen, batch.last_seen
+        inputs: Tensor = self.actor.normaliser(torch.cat((flat(during), torch.from_numpy(after_cuts))))
+        return inputs
+
+    def _advantages(self, batch: Batch, critic_inputs: Tensor, information: Array) -> tuple[Array, Tensor]:
+        """The advantages and the value targets, each `[streams, n]`: reward, each cost, then FEAT's information."""
+        settings = self.settings
+        signals = [batch.reward, *np.moveaxis(batch.costs, -1, 0)]
+        lambdas = [settings.lam] + [settings.cost_lam] * len(self.limits)
+        if self.anchored:
+            signals.append(information.reshape(batch.reward.shape))
+            lambdas.append(settings.lam)
+        value, next_value = self._values(batch, critic_inputs)
+        found = advantages(np.stack(signals), value, next_value, batch.cut, settings.gamma, np.array(lambdas))
+        targets = torch.from_numpy(found + value)
+        return found.reshape(len(signals), -1), targets.flatten(1)
+
+    def _values(self, batch: Batch, critic_inputs: Tensor) -> tuple[Array, Array]:
+        """Each critic's value before and after each step, `[streams, steps, envs]`."""
+        during, after_cuts = np.hsplit(self.critics(critic_inputs).numpy(), [batch.reward.size])
+        value = during.reshape(-1, *batch.reward.shape)
         next_value = np.roll(value, -1, axis=1)
-        next_value[:, batch.cut] = last_value
+        next_value[:, batch.cut] = after_cuts
         # After a fall no reward comes, but costs run on as usual, or falling would be a way to avoid them.
         # The critics have never learned the fallen state, and bootstrapping from it makes them diverge.
-        next_value[:, batch.ended] = value.mean((1, 2))[:, None]
+        usual = value.mean((1, 2))
+        next_value[:, batch.ended] = usual[:, None]
         next_value[0, batch.ended] = 0
-        found = advantages(np.stack(streams), value, next_value, batch.cut, settings.gamma, np.array(lam))
-        return found.reshape(len(found), -1), torch.from_numpy(found + value).flatten(1)
+        return value, next_value
+
+    def _surrogate_weights(self, batch: Batch, stream_advantages: Array, mean: Tensor) -> Tensor:
+        """`[1 + constraints, n]`: centred advantages. Only the reward's are rescaled, since costs have a limit."""
+        found = stream_advantages
+        if self.anchored:
+            found = free_energy(found[:-1], found[-1], self.settings.beta)
+        weights = torch.from_numpy(found - found.mean(1, keepdims=True))
+        weights[0] /= weights[0].std(correction=0) + 1e-8
+        if batch.density is not None:
+            log_ratio = log_density(flat(batch.action), mean, self.actor.log_std) - flat(batch.density)
+            weights *= log_ratio.exp().clamp(max=2)
+        return weights
 
     def _cost_estimate(self, costs: Array) -> Array:
         """The mean cost per step, plus `margin` standard errors across the envs."""
@@ -167,7 +222,7 @@ class Learner:
     def _regress(self, batch: Batch, inputs: Tensor, targets: Tensor, minibatches: Tensor) -> None:
         fit(self.critics.network, self.optimisers["critics"], inputs, self.critics.rescale(targets), minibatches)
         actor = self.actor
-        if actor.filter is not None and self.source is None:
+        if actor.filter is not None and self.filter_learns:
             seen, truth = actor.normaliser(flat(batch.seen)), actor.normaliser(flat(batch.truth))
             one_epoch = minibatches[: len(minibatches) // self.settings.critic_epochs]
             known = torch.cat((seen, flat(batch.memory)), 1)

@@ -15,7 +15,7 @@ def _infinity(value: Any) -> Any:
 Widths = Annotated[tuple[Annotated[Whole, Field(ge=1, le=2048)], ...], Field(max_length=8), BeforeValidator(listed)]
 Beta = Annotated[float, Field(gt=0, allow_inf_nan=True), BeforeValidator(_infinity)]
 
-# A transfer takes these from its source, whose weights depend on them.
+# A transfer takes these from its source, whose weights depend on them. It may add a filter where there is none.
 INHERITED = ("hidden", "critic_hidden", "filter_hidden")
 
 

@@ -12,11 +12,12 @@ from google.protobuf.message import DecodeError, Message
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import locate, read_bytes
-from feat_ros.task.manifest import MANIFEST_KEY, parse_manifest
+from feat_ros.task.manifest import FORMAT_VERSION, MANIFEST_KEY, parse_manifest
 
 MAX_BYTES = 128 << 20
 TOLERANCE = 1e-3
 MEAN = "mean"  # the tensor that holds the action before clipping
+CHECKSUM_KEY = "feat_ros.sha256"  # the last bytes of a file, which vouch for all before them
 
 
 class Policy:
@@ -31,8 +32,10 @@ class Policy:
             raise InputError(f"{origin}: not an ONNX file, or cut short; copy or export it again") from None
         self._require_closed(model)
         self.metadata = {entry.key: entry.value for entry in model.metadata_props}
-        self.manifest = parse_manifest(self.metadata.get(MANIFEST_KEY), origin)
+        self.manifest = parse_manifest(self.metadata, origin)
         self._require_shapes(model.graph)
+        if self.manifest.format_version > 1 or CHECKSUM_KEY in self.metadata:
+            self._require_checksum()
         self._outputs = [MEAN if unclipped else "action", *["next_memory"] * bool(self.manifest.memory_size)]
         if unclipped:
             model.graph.output.add(name=MEAN)
@@ -68,6 +71,20 @@ class Policy:
         action, memory = self._session.run(self._outputs, inputs | {"memory": memory})
         return action, memory
 
+    def amended(self, **changes: Any) -> "Policy":
+        """The same networks in today's format, with `changes` to the manifest."""
+        manifest = self.manifest.model_copy(update=changes | {"format_version": FORMAT_VERSION})
+        model = onnx.ModelProto.FromString(self.data)
+        onnx.helper.set_model_props(model, self.metadata | {MANIFEST_KEY: manifest.model_dump_json()})
+        return Policy(sealed(model), self.origin)
+
+    def _require_checksum(self) -> None:
+        content = self.data[: -len(_seal(b""))]
+        if self.data != content + _seal(content):
+            raise InputError(
+                f"{self.origin}: its checksum does not match, so it is damaged or was edited; copy or export it again"
+            )
+
     def _require_closed(self, message: Message) -> None:
         """Refuse the two ways in which ONNX names another file: external tensors and vendors' operators."""
         if isinstance(message, onnx.TensorProto):
@@ -96,6 +113,20 @@ class Policy:
             raise InputError(
                 f"{self.origin}: its inputs and outputs have the widths {found}, but its metadata says {expected}"
             )
+
+
+def sealed(model: onnx.ModelProto) -> bytes:
+    """The bytes of a policy file: `model`, less any old checksum, and then a new one."""
+    metadata = {entry.key: entry.value for entry in model.metadata_props if entry.key != CHECKSUM_KEY}
+    onnx.helper.set_model_props(model, metadata)
+    content: bytes = model.SerializeToString()
+    return content + _seal(content)
+
+
+def _seal(content: bytes) -> bytes:
+    """One more metadata entry. Protocol buffers read two messages in a row as one."""
+    entry = onnx.StringStringEntryProto(key=CHECKSUM_KEY, value=hashlib.sha256(content).hexdigest())
+    return bytes(onnx.ModelProto(metadata_props=[entry]).SerializeToString())
 
 
 def policy_path(name: str | Path) -> Path:

@@ -2,7 +2,7 @@
 
 import gymnasium
 
-for _task in ("tilt", "velocity"):
+for _task in ("tilt", "fall", "velocity"):
     gymnasium.register(
         f"feat_ros/HalfCheetah{_task.title()}-v0",
         entry_point="feat_ros.sim.gym_env:TaskEnv",

@@ -6,6 +6,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.sim.physics import Physics
 from feat_ros.sim.scene import Scene
 from feat_ros.task.disturbance import Disturbance, Sensors
+from feat_ros.task.falls import FallDetector
 
 
 class Envs:
@@ -25,6 +26,7 @@ class Envs:
         self.end_on_fall = end_on_fall or scene.task.fall_ends_episode
         self.physics = Physics(scene, disturbance, count, rng, threads)
         self.sensors = Sensors(disturbance, count, len(self.mdp.observed), rng)
+        self.falls = FallDetector(self.mdp, (count,))
         self.state = self.physics.state
         self.seen = np.zeros((count, len(self.mdp.observed)), np.float32)
         self.age = np.zeros(count, int)
@@ -32,23 +34,26 @@ class Envs:
 
     def arrays(self) -> dict[str, Array]:
         """The live arrays that hold this object's state."""
-        return {"seen": self.seen, "age": self.age, **self.physics.arrays(), **self.sensors.arrays()}
+        parts = self.physics.arrays() | self.sensors.arrays() | self.falls.arrays()
+        return {"seen": self.seen, "age": self.age, **parts}
 
     def reset(self, ids: Array) -> None:
         self.physics.reset(ids, None if self.starts is None else self.physics.rng.choice(self.starts, len(ids)))
         self.sensors.reset(ids)
+        self.falls.reset(ids)
         self.seen[ids] = self.sensors.read(self.mdp.observe(self.state[ids]), ids)
         self.age[ids] = 0
 
     def step(self, action: Array) -> Array:
-        """Apply actions in [-1, 1]. Returns the new states; `seen` holds the new observations."""
+        """Apply actions in [-1, 1]. Returns the new states; `seen` and `falls` are then up to date."""
         state = self.physics.step(action)
         self.seen[:] = self.sensors.read(self.mdp.observe(state))
+        self.falls.update(state)
         self.age += 1
         return state
 
     def over(self) -> Array:
         over: Array = self.age >= self.mdp.task.episode_steps
         if self.end_on_fall:
-            over |= self.mdp.upright.broken(self.state)
+            over |= self.falls.down
         return over

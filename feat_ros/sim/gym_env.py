@@ -32,7 +32,7 @@ class TaskEnv(gymnasium.Env[Array, Array]):
         mdp, task = self.scene.mdp, self.scene.task
         action = np.clip(action, -1, 1)
         state = self.envs.step(action[None])[0]
-        costs, fell = mdp.costs(state), bool(mdp.upright.broken(state))
+        costs, fell = mdp.costs(state), bool(self.envs.falls.down[0])
         info = {
             "cost": float(costs.max()),
             "costs": dict(zip(task.constraints, costs.tolist(), strict=True)),

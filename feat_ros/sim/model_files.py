@@ -11,10 +11,9 @@ import gymnasium
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.core.files import read_bytes
 from feat_ros.task.definition import GYMNASIUM
-from feat_ros.task.manifest import MODEL_KEY
+from feat_ros.task.manifest import MAIN_MODEL, MODEL_KEY, stored_model
 
 ModelFiles = dict[str, bytes]
-MAIN = "model.xml"
 MAX_BYTES = 32 << 20
 MAX_INCLUDES = 100
 
@@ -47,12 +46,12 @@ def gather(model: str) -> ModelFiles:
         element.attrib.setdefault("name", Path(name).stem)
         if sum(map(len, files.values())) > MAX_BYTES:
             raise InputError(f"{path}: its meshes and textures exceed the limit of {MAX_BYTES >> 20} MiB")
-    return files | {MAIN: ElementTree.tostring(root)}
+    return files | {MAIN_MODEL: ElementTree.tostring(root)}
 
 
 def closed_xml(files: ModelFiles, origin: str) -> str:
     """The model's XML, once it is certain to name no file outside `files`."""
-    root = _parse(files.get(MAIN, b""), origin)
+    root = _parse(files.get(MAIN_MODEL, b""), origin)
     for element, _, name in _references(root):
         if name not in files or name != Path(name).name or element.tag not in ("mesh", "texture", "hfield", "skin"):
             raise InputError(f"{origin}: <{element.tag}> reads '{name}', which cannot travel with the policy")
@@ -92,7 +91,4 @@ def unpack(model: str, metadata: Mapping[str, str], origin: str) -> ModelFiles:
     """The inverse of `pack`."""
     if model.startswith(GYMNASIUM):
         return gather(model)
-    try:
-        return {name: base64.b64decode(data) for name, data in json.loads(metadata[MODEL_KEY]).items()}
-    except (KeyError, ValueError, TypeError, AttributeError):
-        raise InputError(f"{origin}: the metadata key '{MODEL_KEY}' is missing or damaged; export it again") from None
+    return stored_model(metadata, origin)

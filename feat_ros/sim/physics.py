@@ -9,12 +9,12 @@ import numpy as np
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import RunError
 from feat_ros.sim.scene import Scene
-from feat_ros.task.disturbance import Disturbance, draw
+from feat_ros.task.disturbance import Disturbance
 from feat_ros.task.robot import SPEED
 
 SCALED_FIELDS = {
     "mass": ("body_mass", "body_inertia"),
-    "friction": ("geom_friction",),
+    "friction": ("geom_friction", "pair_friction"),
     "strength": ("actuator_gear",),
 }
 DIVERGED = {
@@ -64,11 +64,11 @@ class Physics:
         else:
             self.qpos[ids], self.qvel[ids] = np.hsplit(starts, [model.nq])
         for name, factor in self.factors.items():
-            factor[ids] = draw(getattr(self.disturbance, name), rng, len(ids))
+            factor[ids] = self.disturbance.draw(name, ids, rng)
         self.apply_factors(ids)
         self.commands[ids] = 0
         if self.disturbance.delay[1]:
-            late = draw(self.disturbance.delay, rng, len(ids), 1, 1) / model.opt.timestep
+            late = self.disturbance.draw("delay", ids, rng)[:, None, None] / model.opt.timestep
             begins = late - self.substeps * np.arange(self.blend.shape[2]) - np.arange(self.substeps)[:, None]
             self.blend[ids] = np.clip(begins + self.substeps, 0, 1) - np.clip(begins, 0, 1)
         self.state[ids] = self.scene.state(self.qpos[ids], self.qvel[ids])

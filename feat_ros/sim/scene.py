@@ -9,8 +9,10 @@ from feat_ros.core import rotation
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.runtime.policy import Policy
-from feat_ros.sim.model_files import MAIN, ModelFiles, closed_xml, gather, unpack
+from feat_ros.sim.model_checks import force_ranges, require_sound
+from feat_ros.sim.model_files import ModelFiles, closed_xml, gather, unpack
 from feat_ros.task.definition import Task
+from feat_ros.task.manifest import MAIN_MODEL
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import HEIGHT, PITCH, PITCH_RATE, ROLL, VX, VZ, YAW, YAW_RATE, Robot, X, Y
 
@@ -22,15 +24,17 @@ mujoco.set_mju_user_warning(logging.getLogger("mujoco").debug)
 
 
 class Scene:
-    """Everything that follows from a task file and its model."""
+    """Everything that follows from a task file and its model. Stored `files` were checked when they were first read."""
 
     def __init__(self, task: Task, files: ModelFiles | None = None) -> None:
         self.task = task
         self.files = files or gather(task.model)
-        assets = {name: data for name, data in self.files.items() if name != MAIN}
+        assets = {name: data for name, data in self.files.items() if name != MAIN_MODEL}
         try:
             self.model = mujoco.MjModel.from_xml_string(closed_xml(self.files, task.model), assets)
             self._describe()
+            if files is None:
+                require_sound(self.model, self.start)
         except ValueError as error:
             raise InputError(f"task {task.name}: {' '.join(str(error).split())}") from None
 
@@ -54,10 +58,13 @@ class Scene:
             base="free" if self.free else "planar",
             joints=names,
             gears=tuple(np.abs(gears)),
+            torque_limits=tuple(self._torque_limit(motor) for motor in self.motors),
             ranges=tuple(tuple(model.jnt_range[j]) if model.jnt_limited[j] else None for j in joints),
             start=tuple(self.start[model.jnt_qposadr[joints]]),
             damping=tuple(np.round(0.5 / model.dof_invweight0[model.jnt_dofadr[joints]] / period, 3)),
             height_zero=0.0 if self.free else model.body_pos[model.jnt_bodyid[0], 2] - model.qpos0[1],
+            axes=tuple(map(tuple, self._axes(joints).round(3) + 0.0)),
+            sliding=tuple(name for name, joint in zip(names, joints, strict=True) if model.jnt_type[joint] == SLIDE),
         )
         self.mdp = Mdp(self.task, self.robot)
         pose, rates = (
@@ -75,6 +82,20 @@ class Scene:
                 f"actuator {motor.name or index} must be a <motor> on a hinge or slide joint, with ctrlrange -x x"
             )
         return float(motor.gear[0] * motor.gainprm[0] * high)
+
+    def _torque_limit(self, motor: int) -> float:
+        """`forcerange` clamps the force before the gear, and `actuatorfrcrange` the torque after it."""
+        scales = {"forcerange": abs(self.model.actuator_gear[motor, 0]), "actuatorfrcrange": 1.0}
+        clamps = [scales[name] * min(-low, high) for name, (low, high) in force_ranges(self.model, motor).items()]
+        return float(max(0.0, min([abs(self._gear(motor)), *clamps])))
+
+    def _axes(self, joints: Array) -> Array:
+        """`[joints, 3]`: unit axes in the base's frame, at the start pose."""
+        data = mujoco.MjData(self.model)
+        data.qpos[:] = self.start
+        mujoco.mj_kinematics(self.model, data)
+        base_to_world = data.xmat[self.model.jnt_bodyid[0]].reshape(3, 3)
+        return np.asarray(data.xaxis[joints] @ base_to_world)
 
     def _base_is_free(self) -> bool:
         model = self.model
@@ -118,6 +139,8 @@ def scene_of(policy: Policy, task: Task | None = None) -> Scene:
         scene = Scene(task or own, unpack(own.model, policy.metadata, policy.origin))
     else:
         scene = Scene(task)
+    if scene.task.start != own.start:
+        require_sound(scene.model, scene.start)
     if difference := policy.manifest.mismatch(scene.mdp):
         raise InputError(f"{policy.origin} does not fit the task {scene.task.name}, where {difference}")
     return scene

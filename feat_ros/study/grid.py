@@ -10,7 +10,8 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from feat_ros.core.config import Method, Seed, Settings, Whole, listed, read_yaml, validate
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import locate, relative_to_file
-from feat_ros.training.run_settings import RunSettings, resolve
+from feat_ros.training.recipes import resolve
+from feat_ros.training.run_settings import RunSettings
 
 MAX_RUNS = 5000
 SCRATCH = "scratch"

@@ -10,6 +10,7 @@ from feat_ros.core.config import Settings, Whole, read_yaml, validate
 from feat_ros.core.files import absolute, locate
 
 GYMNASIUM = "gymnasium:"
+BRAKE_TASK = "brake"
 MAX_CONSTRAINTS = 8
 
 
@@ -59,6 +60,13 @@ class Start(Settings):
     velocity_noise: NonNegativeFloat = 0.0  # normal, with this deviation
 
 
+class Stuck(Settings):
+    """A robot has fallen when the running mean of its roll or pitch is this far out in its `upright` range."""
+
+    lean: Annotated[float, Field(gt=0, le=1)] = 0.5  # 0 is the middle of the range, and 1 its edge
+    seconds: PositiveFloat = 1.5  # the running mean's time constant
+
+
 class Task(Settings):
     format_version: Annotated[Whole, Field(ge=1, le=1)] = 1
     name: str
@@ -69,6 +77,7 @@ class Task(Settings):
     reward: Annotated[tuple[RewardTerm, ...], Field(min_length=1)]
     constraints: Annotated[dict[str, Constraint], Field(min_length=1, max_length=MAX_CONSTRAINTS)]
     upright: Annotated[tuple[Bound, ...], Field(min_length=1)]  # leaving any of these is a fall
+    stuck: Stuck = Stuck()
     fall_ends_episode: bool = False
     hard_limits: tuple[Bound, ...] = ()  # the monitor brakes outside these, or outside `upright`
     start: Start = Start()
@@ -79,6 +88,10 @@ class Task(Settings):
         if "speed" in self.observation:
             raise ValueError("observation: no sensor reports 'speed'; observe 'vx'")
         return self
+
+    @property
+    def is_brake(self) -> bool:
+        return self.name == BRAKE_TASK
 
     def with_limit(self, limit: float | None) -> Self:
         """This task with the limit of its first constraint replaced."""
@@ -99,7 +112,7 @@ class Task(Settings):
         )
         steps = math.ceil(3 / self.control_period)
         changes = {
-            "name": "brake",
+            "name": BRAKE_TASK,
             "reward": reward,
             "episode_steps": steps,
             "fall_ends_episode": False,

@@ -29,10 +29,6 @@ def _within(least: float, most: float) -> AfterValidator:
     return AfterValidator(check)
 
 
-def draw(span: Span, rng: np.random.Generator, *shape: int) -> Array:
-    return rng.uniform(span[0], span[1], shape)
-
-
 class Disturbance(Settings):
     sigma: Annotated[Span, _within(0, 10)] = Field(
         (0.0, 0.0), description="each observed value is multiplied by N(1, sigma) at every step"
@@ -55,6 +51,41 @@ class Disturbance(Settings):
         """These fields alone, from settings that have more."""
         return Disturbance(**{name: getattr(self, name) for name in Disturbance.model_fields})
 
+    def draw(self, name: str, ids: Array, rng: np.random.Generator) -> Array:
+        """A new episode's value of the field `name`, for each of the robots `ids`."""
+        low, high = getattr(self, name)
+        return rng.uniform(low, high, len(ids))
+
+    def text(self) -> str:
+        """The fields that differ from the model, and always sigma."""
+        spans = {name: getattr(self, name) for name in Disturbance.model_fields}
+        return ", ".join(
+            f"{name} {low:g}" + (f":{high:g}" if high != low else "")
+            for name, (low, high) in spans.items()
+            if name == "sigma" or (low, high) != Disturbance.model_fields[name].default
+        )
+
+
+def covering(*parts: Disturbance) -> Disturbance:
+    """The narrowest ranges that hold those of all `parts`."""
+    spans = {name: np.array([getattr(part, name) for part in parts]) for name in Disturbance.model_fields}
+    return Disturbance.model_validate({name: (each.min(), each.max()) for name, each in spans.items()})
+
+
+class Mixture(Disturbance):
+    """Robots take turns at the `parts`: robot 0 draws from the first, robot 1 from the second, and so on round."""
+
+    parts: tuple[Disturbance, ...]
+
+    @classmethod
+    def of(cls, *parts: Disturbance) -> "Mixture":
+        return cls(**dict(covering(*parts)), parts=tuple(part.disturbance() for part in parts))
+
+    def draw(self, name: str, ids: Array, rng: np.random.Generator) -> Array:
+        spans = np.array([getattr(part, name) for part in self.parts])
+        low, high = spans[ids % len(spans)].T
+        return np.asarray(rng.uniform(low, high))
+
 
 class Sensors:
     """Turns true observations into what the policy sees, for `count` robots."""
@@ -76,10 +107,10 @@ class Sensors:
     def reset(self, ids: Array) -> None:
         """Draw a new episode's faults."""
         spans, rng, shape = self.disturbance, self.rng, (len(ids), self.gain.shape[1])
-        self.sigma[ids, 0] = draw(spans.sigma, rng, len(ids))
-        self.dropout[ids] = draw(spans.dropout, rng, len(ids))
-        self.gain[ids] = 1 + draw(spans.gain_error, rng, len(ids), 1) * rng.standard_normal(shape)
-        self.offset[ids] = draw(spans.offset_error, rng, len(ids), 1) * rng.standard_normal(shape)
+        self.sigma[ids, 0] = spans.draw("sigma", ids, rng)
+        self.dropout[ids] = spans.draw("dropout", ids, rng)
+        self.gain[ids] = 1 + spans.draw("gain_error", ids, rng)[:, None] * rng.standard_normal(shape)
+        self.offset[ids] = spans.draw("offset_error", ids, rng)[:, None] * rng.standard_normal(shape)
         self.fresh[ids] = True
 
     def read(self, truth: Array, ids: Array | slice = slice(None), new_period: bool = True) -> Array:

@@ -1,7 +1,10 @@
 """What a policy file says of itself, under the ONNX metadata key `feat_ros`."""
 
+import base64
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
@@ -9,14 +12,17 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, mod
 from feat_ros.core.arrays import Array
 from feat_ros.core.config import Settings, validate
 from feat_ros.core.errors import InputError
-from feat_ros.task.definition import Task
+from feat_ros.task.definition import GYMNASIUM, Task
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import Robot
+from feat_ros.task.scorecard import Scorecard
+from feat_ros.task.torque_limits import clamps_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_KEY = "feat_ros"
 LEARNER_KEY = "feat_ros.learner"  # base64 safetensors: what a transfer starts from
 MODEL_KEY = "feat_ros.model"  # JSON, file name to base64: a user's own MuJoCo model
+MAIN_MODEL = "model.xml"  # the one of those files that MuJoCo opens
 
 
 class Check(Settings):
@@ -48,6 +54,7 @@ class Manifest(Settings):
     training: dict[str, Any]
     checks: Annotated[tuple[Check, ...], Field(min_length=1, max_length=64)]
     blind_stop: BlindStop | None = None
+    scorecard: Scorecard | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -73,9 +80,9 @@ class Manifest(Settings):
 
     def mismatch(self, other: Mdp) -> str | None:
         """The first difference that keeps this policy from driving the robot of `other`."""
+        shared = ("joints", "gears", "torque_limits", "base", "height_zero")
         pairs = {
-            **{key: (getattr(self.robot, key), getattr(other.robot, key)) for key in ("joints", "gears", "base")},
-            "height_zero": (self.robot.height_zero, other.robot.height_zero),
+            **{key: (getattr(self.robot, key), getattr(other.robot, key)) for key in shared},
             "control_period": (self.task.control_period, other.task.control_period),
             "observation": (self.observation, other.observation_names),
         }
@@ -92,12 +99,35 @@ def require_version(found: Any, known: int, origin: object) -> None:
         )
 
 
-def parse_manifest(text: str | None, origin: str) -> Manifest:
+def stored_model(metadata: Mapping[str, str], origin: str) -> dict[str, bytes]:
+    """The files of the user's own model that a policy or a checkpoint carries."""
+    try:
+        return {name: base64.b64decode(data) for name, data in json.loads(metadata[MODEL_KEY]).items()}
+    except (KeyError, ValueError, TypeError, AttributeError):
+        raise InputError(f"{origin}: the metadata key '{MODEL_KEY}' is missing or damaged; export it again") from None
+
+
+def parse_manifest(metadata: Mapping[str, str], origin: str) -> Manifest:
+    """The manifest in a policy's metadata, with what an earlier format left out filled in."""
+    text = metadata.get(MANIFEST_KEY)
     if text is None:
         raise InputError(f"{origin}: the metadata key '{MANIFEST_KEY}' is missing; write the file with `feat export`")
     try:
         data = dict(json.loads(text))
     except (ValueError, TypeError, RecursionError):
-        raise InputError(f"{origin}: the metadata key '{MANIFEST_KEY}' does not hold a JSON object") from None
+        raise InputError(f"{origin}: the metadata key '{MANIFEST_KEY}' is damaged, or holds no JSON object") from None
     require_version(data.get("format_version"), FORMAT_VERSION, origin)
-    return validate(Manifest, data, f"{origin}: metadata")
+    manifest = validate(Manifest, data, f"{origin}: metadata")
+    if manifest.format_version == 1 and not manifest.task.model.startswith(GYMNASIUM):
+        return _with_torque_limits(manifest, stored_model(metadata, origin), origin)
+    return manifest
+
+
+def _with_torque_limits(manifest: Manifest, files: dict[str, bytes], origin: str) -> Manifest:
+    robot = manifest.robot
+    try:
+        clamps = clamps_in(files[MAIN_MODEL], robot.joints)
+    except (KeyError, IndexError, ValueError, ParseError, RecursionError):
+        raise InputError(f"{origin}: the torque limits in its model cannot be read; export it again") from None
+    limits = tuple(np.clip(clamps, 0, robot.gears).tolist())
+    return manifest.model_copy(update={"robot": robot.model_copy(update={"torque_limits": limits})})

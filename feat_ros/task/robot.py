@@ -5,7 +5,7 @@ Linear velocities are in the world frame and turn rates in the body frame. Angle
 `speed` is the forward displacement over the last control period, per second.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
@@ -26,15 +26,23 @@ class Robot(Settings):
 
     base: Literal["planar", "free"]
     joints: Annotated[tuple[str, ...], Field(min_length=1, max_length=256)]
-    gears: tuple[PositiveFloat, ...]  # N·m at an action of 1
+    gears: tuple[PositiveFloat, ...]  # N·m at an action of 1, before `torque_limits`
+    torque_limits: tuple[NonNegativeFloat, ...]  # N·m: the gear, or less where the model clamps the force
     ranges: tuple[tuple[float, float] | None, ...]
     start: tuple[float, ...]
     damping: tuple[NonNegativeFloat, ...]  # N·m·s/rad, stable at the control period
     height_zero: float  # metres above the floor at which `height` reads 0
+    axes: tuple[tuple[float, float, float], ...] = ()  # in the base's frame, at the start pose; none in format 1
+    sliding: tuple[str, ...] = ()  # the joints that are slides
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unclamped_by_default(cls, data: Any) -> Any:
+        return {"torque_limits": data["gears"], **data} if isinstance(data, dict) and "gears" in data else data
 
     @model_validator(mode="after")
     def _one_per_joint(self) -> Self:
-        for name in ("gears", "ranges", "start", "damping"):
+        for name in ("gears", "torque_limits", "ranges", "start", "damping", *["axes"] * bool(self.axes)):
             if len(getattr(self, name)) != len(self.joints):
                 raise ValueError(f"{name} needs one entry for each of the {len(self.joints)} joints")
         return self

@@ -15,7 +15,7 @@ from feat_ros import __version__
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.learning.actor import CLIP, Actor
 from feat_ros.learning.learner import Learner
-from feat_ros.runtime.policy import MEAN, TOLERANCE, Policy
+from feat_ros.runtime.policy import MAX_BYTES, MEAN, TOLERANCE, Policy, sealed
 from feat_ros.sim.model_files import pack
 from feat_ros.sim.scene import Scene
 from feat_ros.task.definition import GYMNASIUM
@@ -60,11 +60,23 @@ def export(learner: Learner, scene: Scene, training: dict[str, Any], blind_stop:
     helper.set_model_props(
         model, {MANIFEST_KEY: manifest.model_dump_json(), LEARNER_KEY: weights, **pack(task.model, scene.files)}
     )
-    policy = Policy(model.SerializeToString(), "the exported policy")
+    policy = Policy(sealed(model), "the exported policy")
     for found, wanted in zip(policy.act(observation.numpy(), memory.numpy()), expected, strict=True):
         if not np.allclose(found, wanted.numpy(), rtol=0, atol=TOLERANCE):
             raise RunError("the exported policy does not give the trained network's actions")
     return policy
+
+
+def require_exportable(learner: Learner, scene: Scene) -> None:
+    """Refuse, before any training, networks whose policy file would be too large to load."""
+    graph = sum(tensor.nbytes for tensor in learner.actor.state_dict().values())
+    stored = sum(tensor.nbytes for tensor in learner.weights().values()) + sum(map(len, scene.files.values()))
+    size = graph + stored * 4 // 3 + (1 << 20)  # base64, and room for the manifest
+    if size > MAX_BYTES:
+        raise InputError(
+            f"these networks would make a policy file of {size >> 20} MiB, over the limit of {MAX_BYTES >> 20} MiB; "
+            "choose smaller hidden, critic_hidden or filter_hidden"
+        )
 
 
 def source_weights(policy: Policy) -> dict[str, Tensor]:

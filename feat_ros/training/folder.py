@@ -2,13 +2,17 @@
 
 import csv
 import fcntl
+import hashlib
+import io
 import json
 import os
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+import numpy as np
 import safetensors.numpy
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -18,7 +22,7 @@ from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute, write_atomic
 from feat_ros.task.manifest import require_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, METRICS, CHECKPOINT, POLICY = "config.yaml", "metrics.csv", "checkpoint.safetensors", "policy.onnx"
 
 
@@ -29,11 +33,35 @@ def read_checkpoint(folder: Path) -> tuple[dict[str, Array], dict[str, Any]]:
         raise InputError(f"{folder}: not a run folder: it has no {CHECKPOINT}")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            notes = json.loads((file.metadata() or {})["feat_ros"])
+            metadata = file.metadata() or {}
+            notes = json.loads(metadata["feat_ros"])
             require_version(notes.get("format_version"), FORMAT_VERSION, path)
-            return {name: file.get_tensor(name) for name in file.keys()}, notes  # noqa: SIM118
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, KeyError, json.JSONDecodeError):
         raise InputError(f"{path}: damaged, or not a feat_ros checkpoint") from None
+    if notes["format_version"] == 1 and "sha256" not in metadata:
+        arrays["learner/filter_learns"] = np.array("learner/source" not in arrays)
+    elif metadata.get("sha256") != _checksum(arrays, metadata["feat_ros"]):
+        raise InputError(f"{path}: its checksum does not match, so it is damaged; restore it from a copy")
+    return arrays, notes
+
+
+def _checksum(arrays: dict[str, Array], notes: str) -> str:
+    digest = hashlib.sha256(notes.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+@contextmanager
+def _appending(path: Path) -> Iterator[IO[bytes]]:
+    """A log file, open for one entry. A full disk is reported with the file's name."""
+    try:
+        with path.open("ab") as file:
+            yield file
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def has_checkpoint(folder: str | Path) -> bool:
@@ -46,6 +74,7 @@ class RunFolder(ExitStack):
     def __init__(self, path: Path, resume: bool) -> None:
         super().__init__()
         self.path = path
+        self._events = path / f"events.out.tfevents.{time.time_ns()}"
         if path.exists() and not path.is_dir():
             raise InputError(f"{path}: a file is in the way; choose another --out")
         path.mkdir(parents=True, exist_ok=True)
@@ -66,29 +95,28 @@ class RunFolder(ExitStack):
         path = self.path / METRICS
         kept = path.read_bytes().splitlines(keepends=True)[: iteration + 1] if iteration and path.exists() else []
         write_atomic(path, b"".join(kept))
-        self._metrics = self.enter_context(path.open("a", newline="", encoding="utf-8", buffering=1))
-        self._rows = csv.writer(self._metrics, lineterminator="\n")
-        self._events = RecordWriter(
-            self.enter_context((self.path / f"events.out.tfevents.{time.time_ns()}").open("wb"))
-        )
         self._write_event(Event(file_version="brain.Event:2"))
         self._write_event(Event(step=iteration + 1, session_log=SessionLog(status=SessionLog.START)))
 
     def log(self, row: dict[str, float]) -> None:
-        if not self._metrics.tell():
-            self._rows.writerow(row)
-        self._rows.writerow(value if isinstance(value, int) else f"{value:.8g}" for value in row.values())
+        cells = [value if isinstance(value, int) else f"{value:.8g}" for value in row.values()]
+        with _appending(self.path / METRICS) as file:
+            text = io.StringIO()
+            csv.writer(text, lineterminator="\n").writerows([cells] if file.tell() else [list(row), cells])
+            file.write(text.getvalue().encode())
         values = [{"tag": tag, "simple_value": value} for tag, value in row.items() if tag != "iteration"]
         self._write_event(Event(step=int(row["iteration"]), summary={"value": values}))
 
     def save(self, arrays: dict[str, Array], notes: dict[str, Any]) -> None:
-        if hasattr(self, "_metrics"):
-            os.fsync(self._metrics.fileno())
-            self._events.flush()
-        metadata = {"feat_ros": json.dumps({"format_version": FORMAT_VERSION, **notes})}
+        if (self.path / METRICS).exists():
+            with _appending(self.path / METRICS) as file:
+                os.fsync(file.fileno())  # a checkpoint must never be ahead of its rows
+        text = json.dumps({"format_version": FORMAT_VERSION, **notes})
         packed = {name: array.copy(order="C") for name, array in arrays.items()}
+        metadata = {"feat_ros": text, "sha256": _checksum(packed, text)}
         write_atomic(self.path / CHECKPOINT, safetensors.numpy.save(packed, metadata))
 
     def _write_event(self, event: Event) -> None:
         event.wall_time = time.time()
-        self._events.write(event.SerializeToString())
+        with _appending(self._events) as file:
+            RecordWriter(file).write(event.SerializeToString())

@@ -19,6 +19,19 @@ from feat_ros.training.run import Run
 
 Watcher = Callable[[Run, dict[str, float]], bool | None]
 
+# What torch, C++ and the threading module say, in a RuntimeError, when an allocation fails.
+OUT_OF_MEMORY = ("can't allocate memory", "bad_alloc", "can't start new thread")
+
+
+@contextmanager
+def _memory_guard() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not any(words in str(error) for words in OUT_OF_MEMORY):
+            raise
+        raise RunError("out of memory; choose smaller networks, a smaller batch or fewer envs") from None
+
 
 @contextmanager
 def open_run(
@@ -26,16 +39,17 @@ def open_run(
 ) -> Iterator[tuple[Run, RunFolder]]:
     """A run and its folder, ready to log. Nothing is written until the settings have passed."""
     path = absolute(out)
-    fresh = None if resume and has_checkpoint(path) else Run.new(given, origin)
-    with RunFolder(path, resume and not fresh) as folder:
-        run = fresh or Run.load(path, given, origin)
-        if run.notes.setdefault("learns_from", learns_from) != learns_from:
-            raise InputError(f"{path}: this run learned from the {run.notes['learns_from']}, and resumes only there")
-        if fresh:
-            run.save(folder)
-        write_atomic(path / CONFIG, to_yaml(run.settings))
-        folder.open_logs(run.iteration)
-        yield run, folder
+    with _memory_guard():
+        fresh = None if resume and has_checkpoint(path) else Run.new(given, origin, learns_from)
+        with RunFolder(path, resume and not fresh) as folder:
+            run = fresh or Run.load(path, given, origin)
+            if (began_on := run.state.beginning.learns_from) != learns_from:
+                raise InputError(f"{path}: this run learned from the {began_on}, and resumes only there")
+            if fresh:
+                run.save(folder)
+            write_atomic(path / CONFIG, to_yaml(run.settings))
+            folder.open_logs(run.iteration)
+            yield run, folder
 
 
 def train(
@@ -68,8 +82,7 @@ def optimise(run: Run, folder: RunFolder, watch: Watcher | None) -> Path | None:
             began = now
             pause = bool(watch and watch(run, row)) and run.iteration < settings.iterations
             if pause or now - saved >= settings.checkpoint_seconds or run.iteration == settings.iterations:
-                run.arrays |= {f"envs/{name}": array for name, array in rollout.arrays().items()}
-                run.notes["env_rng"] = rollout.rng.bit_generator.state
+                run.state.rollout = rollout.state()
                 run.save(folder)
                 saved = now
             if pause:
@@ -81,13 +94,9 @@ def optimise(run: Run, folder: RunFolder, watch: Watcher | None) -> Path | None:
 def _rollout(run: Run) -> Rollout:
     """The run's envs, where its checkpoint left them."""
     settings, rng = run.settings, np.random.default_rng([run.settings.seed, 2])
-    envs = Envs(
-        run.scene, settings, settings.envs, rng, settings.threads, run.arrays.get("starts"), settings.end_on_fall
-    )
+    starts = run.state.beginning.starts
+    envs = Envs(run.scene, settings, settings.envs, rng, settings.threads, starts, settings.end_on_fall)
     rollout = Rollout(envs, run.learner.actor, rng)
-    if run.iteration:
-        for name, array in rollout.arrays().items():
-            array[:] = run.arrays[f"envs/{name}"]
-        envs.physics.apply_factors(np.arange(settings.envs))
-        rng.bit_generator.state = run.notes["env_rng"]
+    if run.state.rollout:
+        rollout.restore(run.state.rollout)
     return rollout

@@ -11,6 +11,7 @@ from feat_ros.runtime.policy import Policy
 from feat_ros.training.folder import POLICY, RunFolder
 from feat_ros.training.robot_steps import Step, step_costs, to_batch
 from feat_ros.training.run import Run
+from feat_ros.training.run_state import TrialState
 
 # Steps are scarce, so these buy a clearer gradient: wider exploration, shorter horizons and more trust in the critics.
 DEFAULTS = {
@@ -47,9 +48,9 @@ class RobotTrainer:
     def __init__(self, run: Run, folder: RunFolder) -> None:
         self.run, self.folder, self.mdp = run, folder, run.scene.mdp
         self.theta = run.learner.actor.theta
-        run.arrays.setdefault("good_costs", np.zeros(0))
+        self._good_costs = run.state.trials.arrays["good_costs"] if run.state.trials else np.zeros(0)
         self.policy: Policy = run.export()
-        self._good, self._good_theta = self.policy, self.theta.clone()
+        self.good, self._good_theta = self.policy, self.theta.clone()
         self._recent: deque[Step] = deque(maxlen=run.settings.batch * run.settings.reuse)
         self._fresh: list[Step] = []  # since the last row
         self._trial: list[Step] = []  # those of them that `policy` took
@@ -77,11 +78,11 @@ class RobotTrainer:
         self._judged = len(self._trial)
         costs = step_costs(self._trial, self.mdp) if self._trial else np.zeros(0)
         blocks = np.array([part.mean() for part in np.array_split(costs, max(1, len(costs) // BLOCK)) if len(part)])
-        rolled_back = self.policy is not self._good and worse(blocks, run.arrays["good_costs"], self.mdp.limits.min())
+        rolled_back = self.policy is not self.good and worse(blocks, self._good_costs, self.mdp.limits.min())
         if not (last or complete or rolled_back):
             return None
         if complete and not rolled_back:
-            self._good, self._good_theta, run.arrays["good_costs"] = self.policy, self.theta.clone(), blocks
+            self.good, self._good_theta, self._good_costs = self.policy, self.theta.clone(), blocks
         figures = self._figures() | NO_UPDATE | {"rolled_back": int(rolled_back)}
         if rolled_back or last:
             self.theta.copy_(self._good_theta)
@@ -90,7 +91,7 @@ class RobotTrainer:
             figures = run.learn(batch, figures)
         now = time.monotonic()
         row = run.record(self.folder, len(self._fresh), now - self._began, figures)
-        self.policy = self._good if rolled_back or last else run.export()
+        self.policy = self.good if rolled_back or last else run.export()
         self._fresh, self._trial, self._judged, self._began = [], [], 0, now
         if last or now - self._saved >= settings.checkpoint_seconds:
             self.save()
@@ -100,9 +101,10 @@ class RobotTrainer:
         """Only the last good policy is stored, so neither a resumed run nor an export meets an untried one."""
         self._saved, on_trial = time.monotonic(), self.theta.clone()
         self.theta.copy_(self._good_theta)
+        self.run.state.trials = TrialState({"good_costs": self._good_costs})
         self.run.save(self.folder)
         self.theta.copy_(on_trial)
-        write_atomic(self.folder.path / POLICY, self._good.data)
+        write_atomic(self.folder.path / POLICY, self.good.data)
 
     def _figures(self) -> dict[str, float]:
         steps, mdp = self._fresh, self.mdp

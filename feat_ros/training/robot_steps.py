@@ -101,7 +101,7 @@ def to_batch(steps: list[Step], mdp: Mdp, actor: Actor, smooth: bool) -> Batch:
     seen, memory = column([s.policy_step.seen for s in steps]), column([s.policy_step.memory for s in steps])
     before, after = column([s.before for s in steps], float), column([s.after for s in steps], float)
     action, stopped = column([s.policy_step.action for s in steps]), column([s.stopped for s in steps], bool)
-    reward, costs, _, _ = score(mdp, before, after, action, smooth, end_on_fall=False)
+    reward, costs = score(mdp, after, action, smooth)
     for index, step in enumerate(steps):
         if step.aftermath:
             costs[index] += (mdp.smooth_costs if smooth else mdp.costs)(np.array(step.aftermath)).sum(0)

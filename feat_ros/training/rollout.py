@@ -8,7 +8,9 @@ from feat_ros.core.errors import RunError
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.learner import Batch
 from feat_ros.sim.envs import Envs
+from feat_ros.task.disturbance import Mixture
 from feat_ros.task.mdp import Mdp
+from feat_ros.training.run_state import RolloutState
 
 
 class Rollout:
@@ -20,8 +22,17 @@ class Rollout:
         self.memory = np.zeros((count, actor.memory_size), np.float32)
         envs.age[:] = np.arange(count) * envs.mdp.task.episode_steps // count
 
-    def arrays(self) -> dict[str, Array]:
-        """The live arrays that hold this object's state."""
+    def state(self) -> RolloutState:
+        return RolloutState(self._arrays(), dict(self.rng.bit_generator.state))
+
+    def restore(self, state: RolloutState) -> None:
+        live = self._arrays()
+        for name, array in state.arrays.items():
+            live[name][:] = array
+        self.envs.physics.apply_factors(np.arange(len(self.memory)))
+        self.rng.bit_generator.state = state.rng
+
+    def _arrays(self) -> dict[str, Array]:
         return self.envs.arrays() | {"memory": self.memory}
 
     def collect(self, steps: int, smooth: bool) -> tuple[Batch, dict[str, float]]:
@@ -32,7 +43,7 @@ class Rollout:
         seen, next_seen = np.empty((2, *shape, len(mdp.observed)), np.float32)
         before, after = np.empty((2, *shape, mdp.robot.size))
         memory = np.empty((*shape, actor.memory_size), np.float32)
-        cut = np.empty(shape, bool)
+        cut, was_down, down = np.empty((3, *shape), bool)
         features = []
         live_seen, live_memory = torch.from_numpy(envs.seen), torch.from_numpy(self.memory)
         with torch.inference_mode():
@@ -43,13 +54,14 @@ class Rollout:
                 applied = action[step].clip(-1, 1)
                 if actor.memory_size:
                     self.memory[:] = actor.remember(features[-1], torch.from_numpy(applied)).numpy()
+                was_down[step] = envs.falls.down
                 after[step] = envs.step(applied)
-                next_seen[step], cut[step] = envs.seen, envs.over()
+                next_seen[step], down[step], cut[step] = envs.seen, envs.falls.down, envs.over()
                 if cut[step].any():
                     envs.reset(np.flatnonzero(cut[step]))
                     self.memory[cut[step]] = 0
         cut[-1] = True
-        reward, costs, ended, figures = score(mdp, before, after, action, smooth, envs.end_on_fall)
+        reward, costs = score(mdp, after, action, smooth)
         batch = Batch(
             seen=seen,
             truth=mdp.observe(before).astype(np.float32, order="C"),
@@ -59,34 +71,39 @@ class Rollout:
             reward=reward,
             costs=costs,
             cut=cut,
-            ended=ended,
+            ended=down & envs.end_on_fall,
             last_seen=next_seen[cut],
             last_truth=mdp.observe(after[cut]).astype(np.float32),
         )
-        return batch, figures
+        return batch, self._figures(batch, mdp.costs(after), fell=down & ~was_down)
+
+    def _figures(self, batch: Batch, costs: Array, fell: Array) -> dict[str, float]:
+        """The figures of the robots under the run's own conditions. Those that rehearse a source's have one more.
+
+        `return` is the mean reward times the episode length that the rate of falls implies, so it exists
+        even when no episode ended. `costs` are always the 0/1 costs.
+        """
+        task, disturbance = self.envs.mdp.task, self.envs.physics.disturbance
+        parts = len(disturbance.parts) if isinstance(disturbance, Mixture) else 1
+        own = np.arange(len(self.memory)) % parts == 0
+        hazard = float(batch.ended[:, own].mean())
+        length = (1 - (1 - hazard) ** task.episode_steps) / hazard if hazard else task.episode_steps
+        figures = {
+            "return": float(batch.reward[:, own].mean(dtype=float)) * length,
+            "cost": float(costs[:, own].max(-1).mean()),
+            "falls": int(fell[:, own].sum()),
+        }
+        figures |= {f"cost/{name}": float(costs[:, own, i].mean()) for i, name in enumerate(task.constraints)}
+        if not own.all():
+            figures["rehearsal_cost"] = float(costs[:, ~own].max(-1).mean())
+        return figures
 
 
-def score(
-    mdp: Mdp, before: Array, after: Array, action: Array, smooth: bool, end_on_fall: bool
-) -> tuple[Array, Array, Array, dict[str, float]]:
-    """The rewards, the costs to learn from, which steps ended in a final fall, and the figures to report.
-
-    `return` is the mean reward times the episode length that the rate of falls implies, so it exists
-    even when no episode ended. `cost` is always the 0/1 cost.
-    """
-    task = mdp.task
+def score(mdp: Mdp, after: Array, action: Array, smooth: bool) -> tuple[Array, Array]:
+    """The rewards and the costs to learn from, for steps `[steps, envs]` that ended in the states `after`."""
     with np.errstate(over="ignore", invalid="ignore"):
         reward = mdp.reward(after, action.clip(-1, 1)).astype(np.float32)
         for step, env in np.argwhere(~np.isfinite(np.square(reward)))[:1]:
             raise RunError(f"the reward of env {env} at step {step} is {reward[step, env]}; check the task's reward")
-    costs, down = mdp.costs(after), mdp.upright.broken(after)
-    ended = down & end_on_fall
-    hazard = float(ended.mean())
-    length = (1 - (1 - hazard) ** task.episode_steps) / hazard if hazard else task.episode_steps
-    figures = {
-        "return": float(reward.mean(dtype=float)) * length,
-        "cost": float(costs.max(-1).mean()),
-        "falls": int((down & ~mdp.upright.broken(before)).sum()),
-    }
-    figures |= {f"cost/{name}": float(costs[..., i].mean()) for i, name in enumerate(task.constraints)}
-    return reward, (mdp.smooth_costs(after) if smooth else costs).astype(np.float32), ended, figures
+    costs = mdp.smooth_costs(after) if smooth else mdp.costs(after)
+    return reward, costs.astype(np.float32)

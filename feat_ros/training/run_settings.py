@@ -1,69 +1,20 @@
-"""Every setting of a run, and the four methods as presets of them."""
+"""Every setting of a run."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from feat_ros.core.config import Method, Seed, Whole, listed, validate
-from feat_ros.core.errors import InputError, nearest
+from feat_ros.core.config import Method, Seed, Whole, listed
 from feat_ros.learning.learner_settings import LearnerSettings
+from feat_ros.task.definition import BRAKE_TASK
 from feat_ros.task.disturbance import Disturbance
 
 MAX_ENVS = 16_384
 MAX_BATCH = 1 << 20
 PRETRAIN_STEPS, TRANSFER_STEPS = 2500 * 4096, 1000 * 4096
 
-_PLUS = {
-    "smooth_cost": True,
-    "true_critics": True,
-    "feedback": 0.05,
-    "aim": 2,
-    "gamma": 0.98,
-    "lam": 0.9,
-    "cost_lam": 0.7,
-}
-_ROBUST_SOURCE = _PLUS | {
-    "filter_hidden": (128, 128),
-    "entropy": 0.006,
-    "end_on_fall": True,
-    "aim": 2.5,
-    "fall_cost": 10,
-    "sigma": (0, 0.55),
-    "gain_error": (0, 0.03),
-    "offset_error": (0, 0.01),
-    "dropout": (0, 0.02),
-    "delay": (0, 0.012),
-    "mass": (0.9, 1.25),
-    "friction": (0.8, 1.2),
-    "strength": (0.9, 1.1),
-}
-PRETRAINING: dict[str, dict[str, Any]] = {
-    "cpo": {},
-    "feat": {},
-    "cpo_plus": _ROBUST_SOURCE,
-    "feat_plus": _ROBUST_SOURCE,
-}
-_WARM = {"critic_epochs": 1, "fisher_samples": 512}  # a transfer starts near its answer
-TRANSFER: dict[str, dict[str, Any]] = {
-    "cpo": _WARM,
-    "feat": _WARM | {"beta": 100},
-    "cpo_plus": _WARM | _PLUS,
-    "feat_plus": _WARM | _PLUS | {"beta": 300, "leash": 0},
-}
-BRAKE = _PLUS | {
-    "steps": 10_000_000,
-    "aim": 12,  # some stops begin outside the constraint
-    "feedback": 0,
-    "delta": 0.02,
-    "gamma": 0.96,
-    "initial_std": 0.3,
-    "sigma": (0, 0.2),
-    "offset_error": (0, 0.02),
-    "delay": (0, 0.015),
-    "mass": (0.85, 1.3),
-    "friction": (0.7, 1.3),
-    "strength": (0.8, 1.1),
-}
+MAY_CHANGE = ("steps", "threads", "checkpoint_seconds")  # on resuming
+NOT_STORED = ("threads", "checkpoint_seconds")  # in a policy, since they never change it
 
 
 class RunSettings(LearnerSettings, Disturbance):
@@ -105,6 +56,10 @@ class RunSettings(LearnerSettings, Disturbance):
         return self.model_copy(update={"entropy": self.entropy / (1 + age**2), "delta": self.delta / (1 + age**2 / 4)})
 
     @property
+    def trains_a_brake(self) -> bool:
+        return self.task == BRAKE_TASK
+
+    @property
     def horizon(self) -> int:
         """Steps of each env in one iteration."""
         return -(-self.batch // self.envs)
@@ -112,13 +67,3 @@ class RunSettings(LearnerSettings, Disturbance):
     @property
     def iterations(self) -> int:
         return -(-self.steps // (self.horizon * self.envs))
-
-
-def resolve(given: dict[str, Any], origin: str) -> RunSettings:
-    """`given` over its method's preset. A run with a `source` is a transfer, by default FEAT at sigma 0.1."""
-    transfer = given.get("source") is not None
-    defaults = {"method": "feat", "steps": TRANSFER_STEPS, "sigma": 0.1} if transfer else {"method": "cpo"}
-    method = str((defaults | given)["method"])
-    if method not in TRANSFER:
-        raise InputError(f"{origin}: method: unknown method '{method}'; {nearest(method, TRANSFER)}")
-    return validate(RunSettings, defaults | (TRANSFER if transfer else PRETRAINING)[method] | given, origin)
