@@ -53,10 +53,13 @@ def test_the_seven_measures_on_literal_curves():
     assert paired_ratio(np.zeros(2), np.zeros(2)) is None
 
 
-def test_the_shipped_paper_study_is_at_the_papers_scale():
-    jobs = load_study("paper").jobs()
+@pytest.mark.parametrize(
+    ("name", "task", "runs"), [("paper", "fall", 10 + 2 * 3 * 10), ("strict", "tilt", 10 + 3 * 5 * 5)]
+)
+def test_the_shipped_studies_are_at_the_papers_scale(name, task, runs):
+    jobs = load_study(name).jobs()
     assert sorted({job.given["steps"] for job in jobs}) == [1000 * 4096, 2500 * 4096]
-    assert len(jobs) == 2 * 5 + 3 * 5 * 5
+    assert len(jobs) == runs and {job.given["task"] for job in jobs} == {task}
 
 
 def test_a_study_skips_finished_runs_resumes_broken_ones_and_reports(tmp_path, feat):
