@@ -55,7 +55,7 @@ def feat(*words: object) -> list[float]:
 
 def rate(folder: Path, *words: object) -> float:
     """Steps per second of a whole run, after its first iteration, as the peers are timed."""
-    feat(*words, "--out", folder, "--steps", STEPS)
+    feat(*words, "--out", folder, "--steps", STEPS, "--verdict-episodes", 0)
     with (folder / "metrics.csv").open() as file:
         first, *_, last = csv.DictReader(file)
     return (int(last["steps"]) - int(first["steps"])) / (float(last["seconds"]) - float(first["seconds"]))
@@ -125,6 +125,7 @@ def learning(folder: Path, workers: int) -> Iterator[Row]:
                 "--out",
                 folder / f"seed{seed}",
                 "--resume",
+                "--verdict-episodes=0",
             )
             result = evaluate(folder / f"seed{seed}", episodes=50, threads=1)
             scores.append((result.returns.mean, 1000 * result.cost.mean))

@@ -8,7 +8,10 @@ import pytest
 from scipy import stats
 
 from feat_ros.evaluation.intervals import chance, chance_bound, estimate, mean_bound
+from feat_ros.runtime.policy import load_policy
 from feat_ros.training.evaluate import evaluate
+
+LENIENT = ("--fall-limit", 0.7)  # so that a few episodes can pass
 
 
 def test_intervals_equal_scipys():
@@ -29,7 +32,9 @@ def test_the_cost_bound_holds_when_rare_episodes_are_disasters():
 
 
 def test_the_verdict_names_the_largest_sigma_that_passes(feat):
-    code, output, _ = feat("evaluate", "feat_plus", "--sigma", 2, 0, 0.1, "--limit", 0.2, "--episodes", 24, "--json")
+    code, output, _ = feat(
+        "evaluate", "feat_plus", "--sigma", 2, 0, 0.1, "--limit", 0.2, *LENIENT, "--episodes", 24, "--json"
+    )
     report = json.loads(output)
     assert code == 1 and report["largest_passing_sigma"] == 0.1
     assert [(r["sigma"], r["passes"]) for r in report["results"]] == [(0, True), (0.1, True), (2, False)]
@@ -38,8 +43,22 @@ def test_the_verdict_names_the_largest_sigma_that_passes(feat):
 
 def test_too_few_episodes_cannot_pass_however_clean(feat):
     code, output, _ = feat("evaluate", "feat_plus", "--limit", 0.02, "--episodes", 3)
-    assert code == 1 and "more --episodes" in output
-    assert feat("evaluate", "feat_plus", "--limit", 0.9, "--episodes", 3)[0] == 0
+    assert code == 1 and "too few episodes ever to pass" in output and "more --episodes" in output
+    assert feat("evaluate", "feat_plus", "--limit", 0.9, *LENIENT, "--episodes", 3)[0] == 0
+
+
+def test_a_policy_that_keeps_its_cost_limit_by_falling_fails_and_its_copy_says_so(feat, tmp_path):
+    words = ("evaluate", "walker2d", "--sigma", 1, "--limit", 1, "--episodes", 60, "--save", "scored.onnx")
+    code, output, _ = feat(*words)
+    assert code == 1 and "falls is 1.0000, over the limit of 0.05" in output
+    scored = load_policy(tmp_path / "scored.onnx").manifest
+    assert scored.scorecard.figures["falls"].mean == 1 and scored.checks == load_policy("walker2d").manifest.checks
+    assert feat(*words)[0] == 2
+
+
+def test_a_verdict_can_ask_for_a_return(feat):
+    words = ("evaluate", "feat_plus", "--limit", 0.9, *LENIENT, "--episodes", 3, "--least-return")
+    assert feat(*words, 5000)[0] == 0 and "under 9,000" in feat(*words, 9000)[1]
 
 
 def test_a_seed_repeats_an_evaluation_and_a_disturbance_changes_it():

@@ -78,7 +78,7 @@ def test_a_step_follows_reward_when_safe_and_retreats_when_not(actor, excess, di
 
 @pytest.mark.parametrize(("beta", "recovery"), [("inf", 0), (1e6, 0), (0.01, 1)])
 def test_distance_from_the_source_widens_the_safety_margin(beta, recovery):
-    run = Run.new({"source": "cpo", "beta": beta, "limit": 1, "envs": 8}, "")
+    run = Run.new({"source": "cpo", "method": "feat", "beta": beta, "limit": 1, "envs": 8}, "")
     learner = run.learner
     learner.actor.layers[-1][1].add_(learner.actor.log_std.exp())  # each of six means moves by one deviation
     report = learner.update(_rollout(run).collect(32, smooth=False)[0])
@@ -87,7 +87,7 @@ def test_distance_from_the_source_widens_the_safety_margin(beta, recovery):
 
 @pytest.mark.parametrize(("leash", "returns"), [(1, True), (10, False)])
 def test_past_its_leash_a_policy_steps_back_towards_its_source(leash, returns):
-    run = Run.new({"source": "cpo", "beta": 0.1, "leash": leash, "envs": 16}, "")
+    run = Run.new({"source": "cpo", "method": "feat", "beta": 0.1, "leash": leash, "envs": 16}, "")
     run.learner.actor.layers[-1][1].add_(run.learner.actor.log_std.exp())
     batch = _rollout(run).collect(32, smooth=False)[0]
     before, after = (run.learner.update(batch)["information"] for _ in range(2))

@@ -9,6 +9,7 @@ from feat_ros.runtime.control import Control
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Sample
 from feat_ros.runtime.steps import Driver, MonitorStep, PolicyStep
+from feat_ros.task.robot import SPEED
 from feat_ros.training.loop import open_run
 from feat_ros.training.on_robot import RobotTrainer
 from feat_ros.training.robot_steps import Joiner, Step, step_costs, to_batch
@@ -73,36 +74,77 @@ def test_the_controller_explores_with_the_distribution_that_the_learner_assumes(
     assert (report.stamp, report.identity) == (EPOCH + 4 * PERIOD, control.policy.identity)
 
 
-def test_a_policy_is_rolled_back_only_when_it_is_worse_beyond_noise(tmp_path):
-    rng = np.random.default_rng(0)
-    with open_run(tmp_path, {"source": "cpo", "batch": 512, "envs": 1}, False, "", "robot") as (run, folder):
+ROBOT = {"source": "cpo", "batch": 512, "envs": 1, "steps": 60 * 512, "fall_limit": 0.45}
+
+
+def play_round(trainer, cost, burst=8, stop_every=0):
+    """Feed steps, `cost` of them tilted, until a round ends. Returns the policy tried, and the round's row."""
+    tried = trainer.policy
+    rng = np.random.default_rng(trainer.run.iteration)
+    memory = np.zeros(tried.manifest.memory_size)
+    for period in range(513):
+        tilted = period % round(burst / cost) < burst if cost else False
+        taken = policy_step(period, tried.identity)._replace(action=rng.normal(0, 0.3, 6), memory=memory)
+        after = state(1, 0.5 * tilted)
+        after[SPEED] = 5
+        stopped = bool(stop_every) and period % stop_every == 0
+        trainer.add(Step(taken, state(0), after, np.zeros(17), taken.stamp + PERIOD, stopped))
+        if row := trainer.advance():
+            return tried, row
+    raise AssertionError("the round never ended")
+
+
+@pytest.fixture
+def trainer(tmp_path):
+    """A trainer that has measured its source at a cost of 0.125, and has a first policy to try."""
+    with open_run(tmp_path, ROBOT | {"filter_hidden": 8}, False, "", "robot") as (run, folder):
         trainer = RobotTrainer(run, folder)
+        assert [play_round(trainer, 0.125)[0] for _ in range(4)] == [trainer.good] * 4
+        assert trainer.policy is not trainer.good
+        yield trainer
 
-        def trial(cost):
-            tried = trainer.policy
-            control = Control(Policy(tried.data, "", unclipped=True), seed=0)
-            control.exploring = True
-            for period in range(513):
-                decision = control.answer(Sample(EPOCH + period * PERIOD, "", state(0, 0.01 * (period % 9))))
-                taken = PolicyStep.unpack(PolicyStep.pack(decision), 17, 6)
-                trainer.add(
-                    Step(taken, state(0), state(1, 0.5 * (rng.random() < cost)), np.zeros(17), taken.stamp + PERIOD)
-                )
-                if row := trainer.advance():
-                    return tried, row["rolled_back"], period + 1
-            raise AssertionError("the trial never ended")
 
-        assert trial(0.10)[1:] == (0, 512)
-        good, *monitor_step = trial(0.11)
-        assert monitor_step == [0, 512] and trainer.policy.manifest.checks != good.manifest.checks
-        assert trial(0.6)[1:] == (1, 256) and trainer.policy is good
-        assert trial(0.1)[:2] == (good, 0)
-        untried = trainer.theta.clone()
-        trainer.save()
-        assert trainer.theta.equal(untried)
-    assert load_policy(tmp_path).identity == good.identity
-    stored = Run.load(tmp_path).learner.actor.theta
-    assert stored.equal(Run.new({"source": str(tmp_path)}, "").learner.actor.theta) and not stored.equal(untried)
+@pytest.mark.parametrize(
+    ("lie", "words"), [({"cost": 0.31, "burst": 160}, "cost/tilt"), ({"cost": 0, "stop_every": 5}, "stops")]
+)
+def test_bursts_and_stops_are_rolled_back_with_the_whole_actor(trainer, lie, words):
+    source = trainer.good
+    harmless, _ = play_round(trainer, 0.06)
+    _, row = play_round(trainer, **lie)
+    assert row["rolled_back"] and words in trainer.reasons[0]
+    assert trainer.policy is harmless and trainer.good is source
+    assert trainer.run.export().manifest.checks == harmless.manifest.checks
+    while trainer.policy is harmless:
+        play_round(trainer, **lie)
+    assert trainer.policy is source
+
+
+def test_a_cost_cannot_creep_up_from_round_to_round(trainer):
+    rolled_back = [play_round(trainer, cost)[1]["rolled_back"] for cost in (0.11, 0.125, 0.14)]
+    assert rolled_back == [0, 0, 1]
+
+
+@pytest.mark.parametrize(("cost", "accepted"), [(0, True), (0.11, False)])
+def test_only_a_policy_that_passes_its_proof_is_handed_back(trainer, tmp_path, cost, accepted):
+    source, tried = trainer.good, []
+    while not trainer.done:
+        assert trainer.good is source
+        tried.append(play_round(trainer, cost)[0])
+    assert len(set(tried[-8:])) == 1 and len(set(tried)) > 20
+    assert trainer.policy is trainer.good is (tried[-1] if accepted else source)
+    assert bool(trainer.reasons) != accepted and load_policy(tmp_path).identity == trainer.good.identity
+
+
+def test_a_checkpoint_exports_the_good_policy_and_resumes_from_the_last_harmless_one(trainer, tmp_path):
+    harmless, _ = play_round(trainer, 0.06)
+    untried = trainer.policy
+    trainer.save()
+    assert trainer.run.export().manifest.checks == untried.manifest.checks
+    run = Run.load(tmp_path)
+    assert run.export().manifest.checks == load_policy(tmp_path).manifest.checks == trainer.good.manifest.checks
+    resumed = RobotTrainer(run, trainer.folder)
+    assert resumed.policy.manifest.checks == harmless.manifest.checks != untried.manifest.checks
+    assert play_round(resumed, 0.5)[1]["rolled_back"] and resumed.policy is resumed.good
 
 
 def test_a_transfer_widens_a_narrow_exploration_without_counting_it_as_information():

@@ -77,6 +77,7 @@ def test_a_study_skips_finished_runs_resumes_broken_ones_and_reports(tmp_path, f
     page = (root / "report.html").read_text()
     assert "<script" not in page and "&lt;script&gt;" in page and "http" not in page.replace("http-equiv", "")[:3000]
     assert page.count("data:image/png") == 2 and "Jump-start" in page and "heavy" in page
+    assert "<td>The paper</td><td>7.2%</td><td>3.5%</td><td>0.49</td>" in page and "86.7%" not in page
     with (root / "per_seed.csv").open() as file, (broken / "metrics.csv").open() as log:
         row = next(row for row in csv.DictReader(file) if (row["method"], row["seed"]) == ("feat", "1"))
         assert float(row["mean_return"]) == pytest.approx(

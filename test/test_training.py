@@ -40,6 +40,8 @@ def test_it_learns_to_run_and_a_constraint_holds_it_back(tmp_path):
     task.write_text("extends: tilt\nepisode_steps: 200\nconstraints: {slow: {signal: speed, max: 1, limit: 0.05}}")
     common = {
         "task": str(task),
+        "method": "cpo",
+        "verdict_episodes": 0,
         "steps": 250_000,
         "batch": 2048,
         "end_on_fall": True,
@@ -92,6 +94,7 @@ def test_a_transfer_freezes_the_normaliser_the_filter_and_the_source(tmp_path):
 )
 def test_a_run_killed_at_any_moment_resumes_to_the_same_result(tmp_path, feat, command):
     words = [*command, "--steps", "30720", "--envs", "16", "--batch", "256", "--checkpoint-seconds", "0.03", "--resume"]
+    words += ["--verdict-episodes", "1"]
     assert feat(*words, "--out", "whole")[0] == 0
     log = tmp_path / "broken/metrics.csv"
     for rows, pause in ((0, 0.0), (40, 0.013)):
@@ -114,7 +117,7 @@ def test_a_run_too_short_for_an_episode_leaves_a_whole_folder(tmp_path, feat):
     (row,) = metrics(tmp_path / "run")
     assert np.isfinite(list(row.values())).all()
     assert (tmp_path / "run/metrics.csv").read_text().startswith("iteration,steps,seconds,return,cost")
-    assert yaml.safe_load((tmp_path / "run/config.yaml").read_text())["delta"] == 0.01
+    assert yaml.safe_load((tmp_path / "run/config.yaml").read_text())["delta"] == 0.015
     assert feat("train", "--out", "again", "--config", "run/config.yaml")[0] == 0
     assert feat("export", "run", "--out", "copy.onnx")[0] == 0
     assert (tmp_path / "copy.onnx").read_bytes() == (tmp_path / "again/policy.onnx").read_bytes()
@@ -281,6 +284,6 @@ def test_a_brake_is_trained_for_a_users_own_robot_and_fits_no_other(feat, monkey
 
 
 def test_cooling_shrinks_the_steps_that_training_takes(tmp_path):
-    train(tmp_path, steps=12 * 256, cooling=512, **SMALL)
+    train(tmp_path, method="cpo", steps=12 * 256, cooling=512, **SMALL)
     kl = [row["kl"] for row in metrics(tmp_path)]
     assert kl[0] > 0.005 and kl[4] <= 0.005 and 0 < max(kl[8:]) <= 0.002

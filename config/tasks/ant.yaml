@@ -21,6 +21,7 @@ start:
   position_noise: 0.05
   velocity_noise: 0.1
 pretraining:
+  method: cpo
   steps: 1.5e6
   sigma: 0.1
   smooth_cost: true

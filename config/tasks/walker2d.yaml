@@ -17,4 +17,5 @@ fall_ends_episode: true
 start:
   position_noise: 0.005
   velocity_noise: 0.003
-pretraining: {steps: 2e6, sigma: 0.1, smooth_cost: true, true_critics: true, cost_lam: 0.8, initial_std: 0.4, delta: 0.02}
+pretraining:
+  {method: cpo, steps: 2e6, sigma: 0.1, smooth_cost: true, true_critics: true, cost_lam: 0.8, initial_std: 0.4, delta: 0.02}

@@ -11,23 +11,31 @@ from pydantic import Field
 from feat_ros.cli.flags import add_flags, given
 from feat_ros.core.config import Settings, validate
 from feat_ros.core.errors import InputError
-from feat_ros.evaluation.episodes import Evaluation, EvaluationSettings
+from feat_ros.core.files import absolute, write_atomic
+from feat_ros.evaluation.acceptance import Standard, scorecard
+from feat_ros.evaluation.episodes import Evaluation, EvaluationSettings, run_episodes, scene_for, summarise
+from feat_ros.evaluation.outcomes import FALL_LIMIT
 from feat_ros.runtime.policy import load_policy
-from feat_ros.training.evaluate import evaluate
+from feat_ros.task.definition import Task
+from feat_ros.task.scorecard import Scorecard
 
 VERDICT_EPISODES = 1000
 
+Result = tuple[Evaluation, Scorecard | None]
+
 
 class Verdict(Settings):
-    limit: float | None = Field(
-        None, ge=0, le=1, description="exit 1 if the 95%% upper bound on mean cost is over this"
-    )
-    fall_limit: float | None = Field(None, ge=0, le=1, description="the same for the chance of a fall in an episode")
+    """Any of these asks for a verdict."""
 
-    def passes(self, result: Evaluation) -> bool | None:
-        pairs = ((result.cost_bound, self.limit), (result.fall_bound, self.fall_limit))
-        checks = [bound <= limit for bound, limit in pairs if limit is not None]
-        return all(checks) if checks else None
+    limit: float | None = Field(None, ge=0, le=1, description="limit on the first constraint, in place of the task's")
+    fall_limit: float = Field(
+        FALL_LIMIT, ge=0, le=1, description="limit on the chance of a fall in an episode; stops get twice it"
+    )
+    least_return: float | None = Field(None, description="the mean return must be shown to reach this")
+
+    def standard(self, task: Task) -> Standard:
+        limits = Standard.of(task.with_limit(self.limit), self.fall_limit)
+        return dataclasses.replace(limits, least_return=self.least_return)
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,48 +46,72 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     parser.add_argument("--video", metavar="FILE", help="also render a run at the first sigma, as .mp4, .gif or .webp")
     parser.add_argument("--beside", metavar="POLICY", help="with --video: show this policy too, under the same noise")
-    add_flags(parser, Verdict)
+    parser.add_argument(
+        "--verdict", action="store_true", help="exit 1 unless every constraint, falls and stops are shown within limits"
+    )
+    parser.add_argument("--save", metavar="FILE", help="write a copy of the policy with this verdict as its scorecard")
+    add_flags(parser, Verdict, title="limits (each asks for a verdict)")
     add_flags(parser, EvaluationSettings, skip=("sigma",))
 
 
 def run(arguments: argparse.Namespace) -> int:
-    verdict = validate(Verdict, given(arguments, Verdict), "")
-    judged = verdict.model_dump(exclude_none=True)
+    limits = given(arguments, Verdict)
+    verdict, judged = validate(Verdict, limits, ""), bool(limits or arguments.verdict or arguments.save)
     common = ({"episodes": VERDICT_EPISODES} if judged else {}) | given(arguments, EvaluationSettings)
     levels = [validate(EvaluationSettings, common | {"sigma": sigma}, "") for sigma in arguments.sigma or [0]]
     if arguments.beside and not arguments.video:
         raise InputError("--beside shows a second policy in a video; add --video FILE")
+    if arguments.save:
+        _require_savable(arguments.save, levels)
     policy = load_policy(arguments.policy)
     if arguments.video:
         from feat_ros.evaluation.video import render
 
         render([policy, *map(load_policy, filter(None, [arguments.beside]))], levels[0], arguments.video)
-    results = [evaluate(policy, **level.model_dump()) for level in sorted(levels, key=lambda level: level.sigma[::-1])]
-    passing = list(takewhile(verdict.passes, results))
-    report: dict[str, Any] = {
-        "policy": policy.origin,
-        "identity": policy.identity,
-        **judged,
-        "results": [_entry(result, verdict) for result in results],
-    }
+
+    scene = scene_for(policy, levels[0])
+    results: list[Result] = []
+    for level in sorted(levels, key=lambda level: level.sigma[::-1]):
+        outcomes = run_episodes(policy, scene, level)
+        card = scorecard(outcomes, verdict.standard(scene.task), level, level.seed) if judged else None
+        results.append((summarise(outcomes, scene.task, level), card))
+    passing = [evaluation for evaluation, _ in takewhile(lambda result: _passes(result[1]), results)]
+
+    report: dict[str, Any] = {"policy": policy.origin, "identity": policy.identity}
+    report["results"] = [_entry(*result) for result in results]
     if judged:
+        report |= verdict.model_dump(exclude_none=True)
         report["largest_passing_sigma"] = passing[-1].disturbance["sigma"] if passing else None
-    print(json.dumps(report, indent=2) if arguments.json else _text(results, verdict, report))
-    return int(bool(judged) and len(passing) < len(results))
+    print(json.dumps(report, indent=2) if arguments.json else _text(results, report))
+    if arguments.save:
+        write_atomic(absolute(arguments.save), policy.amended(robot=scene.robot, scorecard=results[0][1]).data)
+    return int(judged and len(passing) < len(results))
 
 
-def _entry(result: Evaluation, verdict: Verdict) -> dict[str, Any]:
-    entry = dataclasses.asdict(result)
+def _require_savable(name: str, levels: list[EvaluationSettings]) -> None:
+    if len(levels) > 1 or levels[0].task:
+        raise InputError("--save stores one scorecard, on the policy's own task; give one --sigma and no --task")
+    if absolute(name).exists() or not absolute(name).parent.is_dir():
+        raise InputError(f"{name}: --save needs a new file in a folder that exists")
+
+
+def _passes(card: Scorecard | None) -> bool | None:
+    return None if card is None else not card.failures
+
+
+def _entry(evaluation: Evaluation, card: Scorecard | None) -> dict[str, Any]:
+    entry = dataclasses.asdict(evaluation)
     return {
-        "sigma": result.disturbance["sigma"],
+        "sigma": evaluation.disturbance["sigma"],
         "return": entry.pop("returns"),
         **entry,
-        "passes": verdict.passes(result),
+        "passes": _passes(card),
+        **(card.model_dump(include={"figures", "failures"}) if card else {}),
     }
 
 
-def _text(results: list[Evaluation], verdict: Verdict, report: dict[str, Any]) -> str:
-    rows = [("sigma", "return", "cost", "cost bound", "falls", "fall bound", "")]
+def _text(results: list[Result], report: dict[str, Any]) -> str:
+    rows = [("sigma", "return", "cost", "cost bound", "falls", "fall bound", "stops", "")]
     rows += [
         (
             str(r.disturbance["sigma"]),
@@ -88,20 +120,19 @@ def _text(results: list[Evaluation], verdict: Verdict, report: dict[str, Any]) -
             f"{r.cost_bound:.5f}",
             str(r.falls),
             f"{r.fall_bound:.4f}",
-            {None: "", True: "pass", False: "FAIL"}[verdict.passes(r)],
+            str(r.stops),
+            {None: "", True: "pass", False: "FAIL"}[_passes(card)],
         )
-        for r in results
+        for r, card in results
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [f"{report['policy']}: {results[0].episodes:,} episodes each; 95% intervals and upper bounds"]
+    lines = [f"{report['policy']}: {results[0][0].episodes:,} episodes each; 95% intervals and upper bounds"]
     lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    if len(results[0].costs) > 1:
-        lines += [
-            f"sigma {r.disturbance['sigma']}: " + ", ".join(f"{k} {v:.5f}" for k, v in r.costs.items()) for r in results
-        ]
+    for evaluation, card in results:
+        each_cost = ", ".join(f"{name} {cost:.5f}" for name, cost in evaluation.costs.items())
+        notes = [*[each_cost] * (len(evaluation.costs) > 1), *(card.failures if card else ())]
+        lines += [f"sigma {evaluation.disturbance['sigma']}: {note}" for note in notes]
     if "largest_passing_sigma" in report:
         largest = report["largest_passing_sigma"]
         lines.append("No sigma passes." if largest is None else f"Largest sigma that passes: {largest}")
-        if verdict.limit and any(r.cost.mean <= verdict.limit < r.cost_bound for r in results):
-            lines.append("A mean cost is under the limit but its bound is not; more --episodes would narrow it.")
     return "\n".join(lines)

@@ -14,10 +14,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from feat_ros.training.folder import POLICY
+    from feat_ros.training.judging import result
     from feat_ros.training.run import Run
 
     folder = absolute(arguments.folder)
-    data = Run.load(folder).export().data
+    data = result(Run.load(folder)).data
     path = absolute(arguments.out) if arguments.out else folder / POLICY
     if arguments.out and path.exists() and not arguments.force and path.read_bytes() != data:
         raise InputError(f"{path}: this file exists; choose another --out, or add --force")

@@ -22,7 +22,9 @@ def run(arguments: argparse.Namespace) -> None:
         "file": f"{policy.origin} ({len(policy.data):,} bytes, format {manifest.format_version}, checks passed)",
         "identity": policy.identity,
         "task": f"{task.name} on {task.model}, every {task.control_period:g} s",
-        "joints": ", ".join(f"{joint} ({gear:g} N·m)" for joint, gear in zip(robot.joints, robot.gears, strict=True)),
+        "joints": ", ".join(
+            f"{joint} ({most:g} N·m)" for joint, most in zip(robot.joints, robot.torque_limits, strict=True)
+        ),
         "observation": ", ".join(manifest.observation),
         "memory": f"{manifest.memory_size} values" if manifest.memory_size else "none",
         "constraints": "; ".join(
@@ -33,7 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
             f"{key}={value}".replace(" ", "") for key, value in manifest.training.items() if value is not None
         ),
     }
-    for name, text in rows.items():
+    heading, *scores = manifest.scorecard.lines() if manifest.scorecard else ["none; `feat evaluate --save` adds one"]
+    for name, text in [*rows.items(), ("scorecard", heading), *(("", line) for line in scores)]:
         print(
             textwrap.fill(
                 text,

@@ -3,6 +3,8 @@
 import argparse
 import shlex
 import time
+from pathlib import Path
+from typing import Any
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
@@ -10,18 +12,24 @@ from feat_ros.cli.flags import add_flags, given
 from feat_ros.core.config import read_yaml
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute, relative_to_file
-from feat_ros.task.definition import BRAKE_TASK
+from feat_ros.task.definition import BRAKE_TASK, Task
+from feat_ros.training.recipes import DEFAULT_METHOD, resolve
 from feat_ros.training.run_settings import RunSettings
 
 LOG_SECONDS = 10
+ONLY_IN_FILES = ("judged_under", "rehearsal")
 
 
-def arguments(parser: argparse.ArgumentParser, skip: tuple[str, ...] = ("source", "beta")) -> None:
+def arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_flags(parser, ("source", "beta", "leash", "least_std", "keep_source", "rehearse"), dict(resolve({}, "")))
+
+
+def add_run_flags(parser: argparse.ArgumentParser, skip: tuple[str, ...], defaults: dict[str, Any]) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="the run's folder; one in use is never overwritten")
     parser.add_argument("--config", metavar="FILE", help="settings in YAML, named as the flags are; flags win")
     parser.add_argument("--resume", action="store_true", help="go on from the folder's checkpoint, if it has one")
-    parser.epilog = "The defaults shown are those of pre-training with `cpo`; docs/method.md lists each method's."
-    add_flags(parser, RunSettings, skip)
+    parser.epilog = f"The defaults shown are those of `{DEFAULT_METHOD}` on `tilt`; docs/method.md has the others."
+    add_flags(parser, RunSettings, (*skip, *ONLY_IN_FILES), defaults)
 
 
 def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
@@ -33,6 +41,7 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
         raise InputError("--source is missing: give a shipped name, a policy file or a run folder")
     import torch  # noqa: F401  (first, so that a missing extra is named as `train`, which includes `sim`)
 
+    from feat_ros.training.judging import will_judge
     from feat_ros.training.loop import train
     from feat_ros.training.run import Run
 
@@ -42,11 +51,13 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
 
         def watch(run: Run, row: dict[str, float]) -> None:
             nonlocal logged
-            text = f"{run.steps:,} steps  return {row['return']:,.0f}  cost {row['cost']:.4f}"
+            text = f"{run.steps:,} steps  return {row['return']:,.0f}  {_costs(row, run.scene.task)}"
             bar.update(task, description=text, completed=run.iteration, total=run.settings.iterations, visible=True)
             if not bar.console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
                 logged = time.monotonic()
                 print(f"{text}  {bar.tasks[0].time_remaining or 0:.0f} s left", flush=True)
+            if run.iteration == run.settings.iterations and will_judge(run):
+                print(f"Judging the policy on {run.settings.episodes_to_judge(run.scene.task):,} episodes.", flush=True)
 
         if settings.get("task") == BRAKE_TASK and not arguments.resume:
             print("Searching for the safest stop without sensors first; this takes some minutes.", flush=True)
@@ -55,5 +66,28 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
         except KeyboardInterrupt:
             print(f"Interrupted. To go on: feat train --out {shlex.quote(arguments.out)} --resume")
             return 130
-    print(f"Wrote {path}")
+    print(f"Wrote {path}", *_conclusion(absolute(arguments.out)), sep="\n")
     return 0
+
+
+def _costs(row: dict[str, float], task: Task) -> str:
+    return "  ".join(
+        f"cost/{name} {row[f'cost/{name}']:.4f} (limit {c.limit:g})" for name, c in task.constraints.items()
+    )
+
+
+def _conclusion(folder: Path) -> list[str]:
+    """The scorecard of the policy that a finished run handed back, and why, if that is its source."""
+    from feat_ros.training.folder import CANDIDATE
+    from feat_ros.training.run import Run
+
+    judgement = Run.load(folder).state.judgement
+    if judgement is None:
+        return []
+    lines, card = [], judgement.scorecard
+    if judgement.objections and judgement.source_scorecard:
+        card = judgement.source_scorecard
+        lines.append(f"That is the SOURCE's policy. The new one, {folder / CANDIDATE}, was not accepted in its place:")
+        lines += [f"  {reason}" for reason in judgement.objections]
+    heading, *rest = card.lines()
+    return [*lines, f"Scorecard: {heading}", *(f"  {line}" for line in rest)]

@@ -49,7 +49,7 @@ def listed(value: Any) -> Any:
 
 Whole = Annotated[int, BeforeValidator(_scientific)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
-Method = Literal["cpo", "feat", "cpo_plus", "feat_plus"]
+Method = Literal["robust", "cpo", "feat", "cpo_plus", "feat_plus"]
 S = TypeVar("S", bound=BaseModel)
 
 

@@ -1,5 +1,7 @@
 """Confidence intervals and bounds, from independent samples such as episodes or seeds."""
 
+import math
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy import special
 from feat_ros.core.arrays import Array
 
 ALPHA = 0.05
+ONE_SIDED = float(special.ndtri(1 - ALPHA))  # standard errors
 STAKES = np.array([0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.99])
 
 
@@ -57,7 +60,26 @@ def mean_bound(samples: Array) -> float:
     low, high = 0.0, 1.0
     for _ in range(40):
         claim = (low + high) / 2
-        wealth = np.log1p(STAKES[:, None] * (claim - samples) / (1 - claim)).sum(1)
-        refuted = special.logsumexp(wealth) >= np.log(len(STAKES) / ALPHA)
+        refuted = _refutes(_log_gains(samples, claim).sum(1))
         low, high = (low, claim) if refuted else (claim, high)
     return high
+
+
+def fewest_samples(limit: float) -> int:
+    """How many zeros it takes to bring `mean_bound` down to a `limit` between 0 and 1."""
+    gain = _log_gains(np.zeros(1), limit)[:, 0]
+    return bisect_left(range(10**15), True, key=lambda count: _refutes(count * gain))
+
+
+def fewest_trials(limit: float) -> int:
+    """How many trials without an event it takes to bring `chance_bound` down to a `limit` between 0 and 1."""
+    return math.ceil(math.log(ALPHA) / math.log1p(-limit))
+
+
+def _log_gains(samples: Array, claim: float) -> Array:
+    """`[stakes, samples]`: the log of the factor by which each bet against `claim` changes the wealth."""
+    return np.asarray(np.log1p(STAKES[:, None] * (claim - samples) / (1 - claim)))
+
+
+def _refutes(log_wealth: Array) -> bool:
+    return bool(special.logsumexp(log_wealth) >= np.log(len(STAKES) / ALPHA))

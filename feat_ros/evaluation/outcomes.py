@@ -8,6 +8,8 @@ import numpy as np
 
 from feat_ros.core.arrays import Array
 
+FALL_LIMIT = 0.05  # the default limit on the chance of a fall in an episode
+
 
 @dataclass(frozen=True)
 class Outcomes:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from feat_ros.core.arrays import Array
 from feat_ros.core.files import write_atomic
 from feat_ros.evaluation.intervals import estimate
 from feat_ros.reports.html_page import Section, panels, png, render
@@ -13,6 +14,8 @@ from feat_ros.study.measures import MEASURES, THRESHOLD, paired_ratio
 from feat_ros.study.results import Results
 
 CONTROLS = {"feat": "cpo", "feat_plus": "cpo_plus"}
+# Haritz and Liebig (2023), section 4.3.2: the share of iterations over c, for CPO and for CPO with FEAT.
+PAPER = {Condition(sigma=0.1, limit=0.02): (0.072, 0.035), Condition(sigma=0.2, limit=0.15): (0.867, 0.323)}
 COLOURS = {"cpo": "#2e9447", "feat": "#f08a12", "cpo_plus": "#2a74b8", "feat_plus": "#9048b5", SCRATCH: "#8d949c"}
 POSSIBLE = {"share_over": (0, 1), "mean_cost": (0, 1), "cost_ratio": (0, np.inf)}
 
@@ -42,6 +45,9 @@ def write_report(root: Path, path: Path) -> Path:
                 table=_table(results, names[:4]),
             ),
         ]
+        if len(comparison := _beside_the_paper(results)) > 1:
+            text = "Shares of iterations over c. The paper does not give its cost function, so only the ratios compare."
+            sections.append(Section("Beside the paper", text, table=comparison))
         if len(ratios := _ratios(results)) > 1:
             sections.append(
                 Section("FEAT against its control", "Paired by seed; bootstrap intervals for the ratio.", table=ratios)
@@ -81,6 +87,24 @@ def _table(results: Results, names: list[str]) -> list[list[str]]:
     return rows
 
 
+def _beside_the_paper(results: Results) -> list[list[str]]:
+    rows = [["Condition", "From", "CPO", "CPO + FEAT", "Ratio"]]
+    for condition, (their_cpo, their_feat) in PAPER.items():
+        cpo, feat = (results.measures.get((condition, label), {}) for label in ("cpo", "feat"))
+        if seeds := sorted(cpo.keys() & feat.keys()):
+            our_cpo, our_feat = (np.array([side[seed]["share_over"] for seed in seeds]) for side in (cpo, feat))
+            ours = [estimate(shares, 0, 1).text(".1%") for shares in (our_cpo, our_feat)]
+            theirs = [f"{their_cpo:.1%}", f"{their_feat:.1%}", f"{their_feat / their_cpo:.2f}"]
+            rows.append([_name(condition), "The paper", *theirs])
+            rows.append([_name(condition), "This study", *ours, _ratio(our_feat, our_cpo)])
+    return rows
+
+
+def _ratio(ours: Array, control: Array) -> str:
+    ratio = paired_ratio(ours, control)
+    return ratio.text(".2f") if ratio else "none: the control has 0"
+
+
 def _ratios(results: Results) -> list[list[str]]:
     rows = [["Condition", "Methods", "Ratio of iterations over c", "Ratio of total cost", "Difference in mean return"]]
     for (condition, label), ours in results.measures.items():
@@ -90,9 +114,7 @@ def _ratios(results: Results) -> list[list[str]]:
                 np.array([[side[s][name] for s in seeds] for side in (ours, theirs)])
                 for name in ("share_over", "mean_cost", "mean_return")
             ]
-            ratios = [
-                ratio.text(".2f") if (ratio := paired_ratio(*pair)) else "none: the control has 0" for pair in pairs[:2]
-            ]
+            ratios = [_ratio(*pair) for pair in pairs[:2]]
             rows.append(
                 [
                     _name(condition),

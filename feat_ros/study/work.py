@@ -16,11 +16,16 @@ from feat_ros.training.loop import open_run, train
 Files = dict[str, bytes]
 
 
+def _settings(job: Job) -> Overrides:
+    """A study scores its runs in its own way, and reports what each method learned, accepted or not."""
+    return {"verdict_episodes": 0} | job.given | {"source": job.source}
+
+
 def work(root: Path, job: Job, scorings: dict[str, Overrides], seconds: float = float("inf")) -> None:
     """Go on with `job` for about `seconds`. Paths are relative to `root`, so a study can be moved."""
     deadline = time.monotonic() + seconds
     with chdir(root):
-        given = job.given | {"source": job.source}
+        given = _settings(job)
         path = train(job.folder, resume=True, watch=lambda *_: time.monotonic() > deadline, origin=job.folder, **given)
     if path:
         policy = load_policy(path)
@@ -43,7 +48,7 @@ def finished(root: Path, job: Job, scorings: dict[str, Overrides]) -> bool:
 
 def begin(root: Path, job: Job) -> None:
     """Make the job's first checkpoint, which holds its task, model and source, so that it needs no other file."""
-    with chdir(root), open_run(job.folder, job.given | {"source": job.source}, True, job.folder, "simulation"):
+    with chdir(root), open_run(job.folder, _settings(job), True, job.folder, "simulation"):
         pass
 
 

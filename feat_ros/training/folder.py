@@ -24,6 +24,7 @@ from feat_ros.task.manifest import require_version
 
 FORMAT_VERSION = 2
 CONFIG, METRICS, CHECKPOINT, POLICY = "config.yaml", "metrics.csv", "checkpoint.safetensors", "policy.onnx"
+CANDIDATE = "candidate.onnx"  # a transfer's policy that was not accepted in place of its source
 
 
 def read_checkpoint(folder: Path) -> tuple[dict[str, Array], dict[str, Any]]:

@@ -13,7 +13,9 @@ from feat_ros.core.config import to_yaml
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import absolute, write_atomic
 from feat_ros.sim.envs import Envs
-from feat_ros.training.folder import CONFIG, POLICY, RunFolder, has_checkpoint
+from feat_ros.task.disturbance import Mixture
+from feat_ros.training import judging
+from feat_ros.training.folder import CANDIDATE, CONFIG, POLICY, RunFolder, has_checkpoint
 from feat_ros.training.rollout import Rollout
 from feat_ros.training.run import Run
 
@@ -87,15 +89,27 @@ def optimise(run: Run, folder: RunFolder, watch: Watcher | None) -> Path | None:
                 saved = now
             if pause:
                 return None
-        write_atomic(folder.path / POLICY, run.export().data)
-        return folder.path / POLICY
+    return _conclude(run, folder)
+
+
+def _conclude(run: Run, folder: RunFolder) -> Path:
+    """Judge the policy and write the result. A refused candidate is kept beside it."""
+    run.state.judgement = judgement = judging.judge(run)
+    run.save(folder)
+    if judgement and judgement.objections:
+        write_atomic(folder.path / CANDIDATE, judging.candidate(run).data)
+    else:
+        (folder.path / CANDIDATE).unlink(missing_ok=True)
+    write_atomic(folder.path / POLICY, judging.result(run).data)
+    return folder.path / POLICY
 
 
 def _rollout(run: Run) -> Rollout:
     """The run's envs, where its checkpoint left them."""
     settings, rng = run.settings, np.random.default_rng([run.settings.seed, 2])
     starts = run.state.beginning.starts
-    envs = Envs(run.scene, settings, settings.envs, rng, settings.threads, starts, settings.end_on_fall)
+    conditions = Mixture.of(settings, settings.rehearsal) if settings.rehearsal else settings
+    envs = Envs(run.scene, conditions, settings.envs, rng, settings.threads, starts, settings.end_on_fall)
     rollout = Rollout(envs, run.learner.actor, rng)
     if run.state.rollout:
         rollout.restore(run.state.rollout)

@@ -6,8 +6,14 @@ from feat_ros.core.config import validate
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.learning.learner_settings import INHERITED
 from feat_ros.task.definition import Task
+from feat_ros.task.disturbance import Disturbance, covering
 from feat_ros.task.manifest import Manifest
 from feat_ros.training.run_settings import TRANSFER_STEPS, RunSettings
+
+DEFAULT_METHOD = "robust"
+USUAL_NOISE = {"sigma": 0.1}
+# What a `robust` transfer keeps of its source's settings. The source's critics have learned under them.
+KEPT = ("smooth_cost", "true_critics", "feedback", "margin", "gamma", "lam", "cost_lam", "end_on_fall", "fall_cost")
 
 _PLUS = {
     "smooth_cost": True,
@@ -18,7 +24,7 @@ _PLUS = {
     "lam": 0.9,
     "cost_lam": 0.7,
 }
-_ROBUST_SOURCE = _PLUS | {
+_PLUS_SOURCE = _PLUS | {
     "filter_hidden": (128, 128),
     "entropy": 0.006,
     "end_on_fall": True,
@@ -33,20 +39,46 @@ _ROBUST_SOURCE = _PLUS | {
     "friction": (0.8, 1.2),
     "strength": (0.9, 1.1),
 }
+_ROBUST_SOURCE = _PLUS_SOURCE | {
+    "sigma": (0, 0.3),
+    "delay": (0, 0.008),
+    "mass": (0.95, 1.15),
+    "fall_cost": 40,
+    "entropy": 0.01,
+    "envs": 64,
+    "batch": 2048,
+    "fisher_samples": 512,
+    "minibatch": 256,
+    "delta": 0.015,
+    "cooling": 1_500_000,
+}
 PRETRAINING: dict[str, dict[str, Any]] = {
+    "robust": _ROBUST_SOURCE,
     "cpo": {},
     "feat": {},
-    "cpo_plus": _ROBUST_SOURCE,
-    "feat_plus": _ROBUST_SOURCE,
+    "cpo_plus": _PLUS_SOURCE,
+    "feat_plus": _PLUS_SOURCE,
 }
 _WARM = {"critic_epochs": 1, "fisher_samples": 512}  # a transfer starts near its answer
+_ROBUST_TRANSFER = _PLUS | {
+    "end_on_fall": True,
+    "aim": 1.5,
+    "fall_cost": 40,
+    "beta": 1000,
+    "leash": 0,
+    "damping": 0.02,
+    "rehearse": True,
+    "keep_source": True,
+}
 TRANSFER: dict[str, dict[str, Any]] = {
+    "robust": _ROBUST_TRANSFER,
     "cpo": _WARM,
     "feat": _WARM | {"beta": 100},
     "cpo_plus": _WARM | _PLUS,
     "feat_plus": _WARM | _PLUS | {"beta": 300, "leash": 0},
 }
 BRAKE = _PLUS | {
+    "method": "cpo",
     "steps": 10_000_000,
     "aim": 12,  # some stops begin outside the constraint
     "feedback": 0,
@@ -63,9 +95,9 @@ BRAKE = _PLUS | {
 
 
 def resolve(given: dict[str, Any], origin: str) -> RunSettings:
-    """`given` over its method's preset. A run with a `source` is a transfer, by default FEAT at sigma 0.1."""
+    """`given` over its method's preset. A run with a `source` is a transfer."""
     transfer = given.get("source") is not None
-    defaults = {"method": "feat", "steps": TRANSFER_STEPS, "sigma": 0.1} if transfer else {"method": "cpo"}
+    defaults = {"method": DEFAULT_METHOD} | ({"steps": TRANSFER_STEPS, **USUAL_NOISE} if transfer else {})
     method = str((defaults | given)["method"])
     if method not in TRANSFER:
         raise InputError(f"{origin}: method: unknown method '{method}'; {nearest(method, TRANSFER)}")
@@ -73,8 +105,15 @@ def resolve(given: dict[str, Any], origin: str) -> RunSettings:
 
 
 def pretraining_settings(given: dict[str, Any], origin: str, task: Task) -> RunSettings:
+    """`given`, over the task's own settings, over the method's."""
     resolve(task.pretraining, f"task {task.name}: pretraining")
-    return resolve(task.pretraining | given, origin)
+    given = task.pretraining | given
+    settings = resolve(given, origin)
+    if settings.method != "robust":
+        return settings
+    # The recipe's wide ranges are a means. The policy is judged under what was asked for.
+    asked = {name: value for name, value in given.items() if name in Disturbance.model_fields}
+    return resolve({"judged_under": USUAL_NOISE | asked} | _aim_for(task, settings.smooth_cost) | given, origin)
 
 
 def brake_settings(given: dict[str, Any], origin: str) -> RunSettings:
@@ -82,11 +121,36 @@ def brake_settings(given: dict[str, Any], origin: str) -> RunSettings:
 
 
 def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Manifest) -> RunSettings:
-    inherited = {name: source.training.get(name) for name in INHERITED}
-    method = "feat_plus" if source.training.get("smooth_cost") else "feat"
-    settings = resolve({"task": task.name, "method": method} | inherited | given, origin)
-    for name, value in inherited.items():
-        adds_filter = name == "filter_hidden" and not value
-        if list(getattr(settings, name)) != value and not adds_filter:
-            raise InputError(f"{origin}: {name}: the source has {value}, and a transfer keeps that; leave it out")
+    """`given`, over what the transfer takes from its source, over the method's."""
+    trained = {name: value for name, value in source.training.items() if name in RunSettings.model_fields}
+    before = validate(RunSettings, trained, "the source's account of its training")
+    taken = {"task": task.name} | {name: getattr(before, name) for name in INHERITED}
+    asked = resolve(given, origin)
+    if asked.method == "robust":
+        aim = _aim_for(task, asked.smooth_cost)
+        taken |= aim | _kept(before, aim.get("aim", asked.aim))
+    if asked.rehearse:
+        taken["rehearsal"] = covering(before, before.rehearsal or before)
+    settings = resolve(taken | given, origin)
+    for name in INHERITED:
+        widths = getattr(before, name)
+        adds_filter = name == "filter_hidden" and not widths
+        if getattr(settings, name) != widths and not adds_filter:
+            raise InputError(
+                f"{origin}: {name}: the source has {list(widths)}, and a transfer keeps that; leave it out"
+            )
     return settings
+
+
+def _aim_for(task: Task, smooth_cost: bool) -> dict[str, Any]:
+    """Aiming above a limit is safe only where the smooth cost is far above the 0/1 cost: across a whole range."""
+    spans_range = all(None not in (c.min, c.max) and c.ramp is None for c in task.constraints.values())
+    return {} if smooth_cost and spans_range else {"aim": 1}
+
+
+def _kept(source: RunSettings, aim: float) -> dict[str, Any]:
+    """A source that learned from the 0/1 cost gets the recipe, except where it departed from plain CPO."""
+    if source.smooth_cost:
+        return {name: getattr(source, name) for name in KEPT} | {"aim": min(source.aim, aim)}
+    chosen = [name for name in KEPT if getattr(source, name) != RunSettings.model_fields[name].default]
+    return {name: getattr(source, name) for name in chosen}

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from feat_ros.core.arrays import Array
+from feat_ros.evaluation.outcomes import Outcomes
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.learner import Batch
 from feat_ros.runtime.readings import SECOND
@@ -19,6 +20,7 @@ from feat_ros.training.rollout import score
 
 LAG = 3  # of the monitor's reports are held back, so that the controller's for the same stamps have arrived
 MAX_POLICY_STEPS = 10_000
+BLOCK = 128  # steps that count as one sample of evidence, since violations come in bursts
 
 
 @dataclass
@@ -90,6 +92,21 @@ def step_costs(steps: list[Step], mdp: Mdp) -> Array:
         if step.aftermath:
             costs[index] += mdp.costs(np.array(step.aftermath)).max(-1).sum()
     return costs
+
+
+def to_outcomes(steps: list[Step], mdp: Mdp) -> Outcomes:
+    """A row for each block of steps, with the states of the stops that they caused."""
+    rows = []
+    for indices in np.array_split(np.arange(len(steps)), max(1, len(steps) // BLOCK)):
+        block = [steps[index] for index in indices]
+        after, action = np.array([s.after for s in block]), np.array([s.policy_step.action for s in block])
+        states = np.vstack((after, *(state for step in block for state in step.aftermath)))
+        costs = mdp.costs(states)
+        episode_return = mdp.reward(after, action.clip(-1, 1)).mean() * mdp.task.episode_steps
+        shares = np.minimum(costs.sum(0) / len(block), 1)
+        fell, stopped = mdp.upright.broken(states).any(), any(step.stopped for step in block)
+        rows.append((episode_return, len(block), costs.max(1).sum(), shares, fell, stopped))
+    return Outcomes(*map(np.array, zip(*rows, strict=True)))
 
 
 def to_batch(steps: list[Step], mdp: Mdp, actor: Actor, smooth: bool) -> Batch:

@@ -5,21 +5,28 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from feat_ros.core.config import Method, Seed, Whole, listed
+from feat_ros.evaluation.outcomes import FALL_LIMIT
 from feat_ros.learning.learner_settings import LearnerSettings
-from feat_ros.task.definition import BRAKE_TASK
+from feat_ros.task.definition import BRAKE_TASK, Task
 from feat_ros.task.disturbance import Disturbance
 
 MAX_ENVS = 16_384
 MAX_BATCH = 1 << 20
 PRETRAIN_STEPS, TRANSFER_STEPS = 2500 * 4096, 1000 * 4096
 
-MAY_CHANGE = ("steps", "threads", "checkpoint_seconds")  # on resuming
-NOT_STORED = ("threads", "checkpoint_seconds")  # in a policy, since they never change it
+VERDICT_EPISODES = 500
+
+MAY_CHANGE = ("steps", "threads", "checkpoint_seconds", "verdict_episodes", "fall_limit")  # on resuming
+NOT_STORED = ("threads", "checkpoint_seconds", "verdict_episodes")  # in a policy: they never change its networks
 
 
 class RunSettings(LearnerSettings, Disturbance):
+    """The defaults here are plain CPO's, and what a stored run had before a setting existed. `recipes` has the rest."""
+
     task: str = Field("tilt", description="a shipped task, `brake`, or a task file")
-    method: Method = Field("cpo", description="the preset that fills in what you leave out")
+    method: Method = Field(
+        "cpo", description="the preset for what you leave out: robust, cpo, feat, cpo_plus, feat_plus"
+    )
     source: str | None = Field(None, description="the policy to start from: a shipped name, a file or a run folder")
     brake_for: Annotated[tuple[str, ...], BeforeValidator(listed)] = Field(
         (), description="with the task `brake`: the policies whose running states it must stop from"
@@ -43,6 +50,19 @@ class RunSettings(LearnerSettings, Disturbance):
     reuse: Whole = Field(1, ge=1, le=64, description="on a robot: how many recent batches each update learns from")
     threads: Whole = Field(0, ge=0, le=1024, description="physics threads; 0 uses every core; never changes the result")
     checkpoint_seconds: float = Field(15.0, ge=0, description="time between checkpoints")
+    verdict_episodes: Whole | None = Field(
+        None,
+        ge=0,
+        le=100_000,
+        description=f"episodes behind the scorecard; 0 skips it (default {VERDICT_EPISODES}, or a shorter run's own)",
+    )
+    fall_limit: float = Field(
+        FALL_LIMIT, ge=0, le=1, description="limit on the chance of a fall in an episode; stops get twice it"
+    )
+    judged_under: Disturbance | None = Field(None, description="the scorecard's conditions, if not those of training")
+    keep_source: bool = Field(False, description="hand back the source unless the new policy is accepted in its place")
+    rehearse: bool = Field(False, description="keep every second env under the conditions that the source trained in")
+    rehearsal: Disturbance | None = Field(None, description="those conditions; `rehearse` takes them from the source")
 
     @model_validator(mode="after")
     def _beta_needs_a_source(self) -> Self:
@@ -54,6 +74,10 @@ class RunSettings(LearnerSettings, Disturbance):
         """The settings of the update after `steps`. They do not depend on the run's length, which may yet grow."""
         age = steps / self.cooling if self.cooling else 0
         return self.model_copy(update={"entropy": self.entropy / (1 + age**2), "delta": self.delta / (1 + age**2 / 4)})
+
+    def episodes_to_judge(self, task: Task) -> int:
+        """Unless it is told to, a run spends no more steps on one evaluation than it did on learning."""
+        return self.verdict_episodes or min(VERDICT_EPISODES, -(-self.steps // task.episode_steps))
 
     @property
     def trains_a_brake(self) -> bool:

@@ -43,7 +43,7 @@ class Judgement(Settings):
 
     iteration: int
     scorecard: Scorecard
-    refusal: str | None = None  # why it may not replace its source
+    objections: tuple[str, ...] = ()  # why it may not replace its source
     source_scorecard: Scorecard | None = None  # under the same conditions
 
 
