@@ -1,5 +1,5 @@
-# The robust recipe with one part taken out at a time. Only pre-training runs, and only for a short while.
-title: What each part of the robust recipe does
+# The recipe of feat_plus with one part taken out at a time. Only pre-training runs, and only for a short while.
+title: What each part of the recipe does
 methods:
   full: {method: feat_plus}
   no_filter: {method: feat_plus, pretrain: {filter_hidden: []}}

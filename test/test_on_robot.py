@@ -142,6 +142,7 @@ def test_a_checkpoint_exports_the_good_policy_and_resumes_from_the_last_harmless
     assert trainer.run.export().manifest.checks == untried.manifest.checks
     run = Run.load(tmp_path)
     assert run.export().manifest.checks == load_policy(tmp_path).manifest.checks == trainer.good.manifest.checks
+    assert Run.new({"source": str(tmp_path)}, "").learner.actor.theta.equal(run.learner.actor.theta)
     resumed = RobotTrainer(run, trainer.folder)
     assert resumed.policy.manifest.checks == harmless.manifest.checks != untried.manifest.checks
     assert play_round(resumed, 0.5)[1]["rolled_back"] and resumed.policy is resumed.good

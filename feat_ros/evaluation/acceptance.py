@@ -1,14 +1,15 @@
 """The one acceptance rule: for a verdict, the end of training, a handover and a rollback.
 
 A policy is accepted on evidence that it is good. The 95% upper bound of each constraint's cost, of the chance
-of a fall and of the chance of a stop must be within its limit. To replace a source that is itself shown to be
-over a limit, it is enough to be shown better than that source. A replacement must also keep the source's return,
+of a fall and of the chance of a stop must be within its limit. To replace a source that is itself over
+a limit, it is enough to be shown better than that source. A replacement must also keep the source's return,
 and be measurably worse in nothing. Every function gives its reasons in words; none means yes.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Risk:
     def is_event(self) -> bool:
         return bool(self.samples.dtype == bool)
 
-    @property
+    @cached_property
     def at_most(self) -> float:
         if self.is_event:
             return intervals.chance_bound(int(self.samples.sum()), len(self.samples))
@@ -70,6 +71,10 @@ class Risk:
         if self.is_event:
             return intervals.chance(int(self.samples.sum()), len(self.samples)).low or 0.0
         return intervals.estimate(self.samples, least=0).low or 0.0
+
+    def shown_under(self, other: "Risk") -> bool:
+        """Whether the gap between the two means outweighs both their uncertainties, added in quadrature."""
+        return other.mean - self.mean > math.hypot(self.at_most - self.mean, other.mean - other.at_least)
 
 
 def scorecard(outcomes: Outcomes, standard: Standard, conditions: Disturbance, seed: int) -> Scorecard:
@@ -90,12 +95,12 @@ def objections(candidate: Outcomes, standard: Standard, source: Outcomes | None 
     if not len(candidate):
         return [f"there are no {standard.unit} to judge; {standard.more}"]
     risks = _risks(candidate, standard)
-    floors = [risk.at_least for risk in _risks(source, standard)] if source else [0.0] * len(risks)
-    found = [_unproven(risk, floor, standard) for risk, floor in zip(risks, floors, strict=True)]
+    rivals = {risk.name: risk for risk in _risks(source, standard)} if source else {}
+    found = [_unproven(risk, rivals.get(risk.name), standard) for risk in risks]
     if standard.least_return is not None:
         found.append(_short_return(candidate, standard.least_return, "the least asked for", 0.0, standard))
     if source:
-        within_limits = all(risk.mean <= risk.limit for risk in _risks(source, standard))
+        within_limits = all(risk.mean <= risk.limit for risk in rivals.values())
         loss = RETURN_LOSS if within_limits else RETURN_LOSS_FOR_SAFETY
         whose = f"the source's less {loss:.0%}"
         found.append(_short_return(candidate, _reduced(source, loss), whose, _error(source.returns), standard))
@@ -144,21 +149,21 @@ def _paired(candidate: Outcomes, source: Outcomes, standard: Standard) -> Iterat
     return zip(_risks(candidate, standard), _risks(source, standard), strict=True)
 
 
-def _unproven(risk: Risk, source_floor: float, standard: Standard) -> str | None:
-    bar, bound, count = max(risk.limit, source_floor), risk.at_most, len(risk.samples)
-    if bound <= bar and math.isfinite(risk.mean):
+def _unproven(risk: Risk, source: Risk | None, standard: Standard) -> str | None:
+    bound, count = risk.at_most, len(risk.samples)
+    if math.isfinite(risk.mean) and (bound <= risk.limit or (source and risk.shown_under(source))):
         return None
-    what = f"the limit of {bar:.3g}" if bar == risk.limit else f"{bar:.3g}, the least that the source's may be"
+    bar, what = risk.limit, f"the limit of {risk.limit:.3g}"
+    if source and source.mean > risk.limit:
+        bar, what = source.mean, f"{what}, and not shown to be under the source's {source.mean:.4f}"
     if not risk.mean <= bar:
         return f"{risk.name} is {risk.mean:.4f}, over {what}; {risk.remedy}"
     if bar == 0:
         return f"{risk.name}: no number of {standard.unit} can show a limit of 0; choose a limit above it"
     fewest = intervals.fewest_trials(bar) if risk.is_event else intervals.fewest_samples(bar)
     if count < fewest:
-        return (
-            f"{risk.name}: too few {standard.unit} ever to pass {what} "
-            f"({count:,}, where it takes at least {fewest:,}); {standard.more}"
-        )
+        needed = f"{count:,}, where it takes at least {fewest:,}"
+        return f"{risk.name}: too few {standard.unit} ever to pass ({needed}); {standard.more}"
     return f"{risk.name} is {risk.mean:.4f} but may be {bound:.4f}, over {what}; {standard.more}, or {risk.remedy}"
 
 

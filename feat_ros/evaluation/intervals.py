@@ -66,14 +66,16 @@ def mean_bound(samples: Array) -> float:
 
 
 def fewest_samples(limit: float) -> int:
-    """How many zeros it takes to bring `mean_bound` down to a `limit` between 0 and 1."""
+    """How many zeros it takes to bring `mean_bound` down to a `limit` above 0."""
+    if limit == 1:
+        return 1
     gain = _log_gains(np.zeros(1), limit)[:, 0]
     return bisect_left(range(10**15), True, key=lambda count: _refutes(count * gain))
 
 
 def fewest_trials(limit: float) -> int:
-    """How many trials without an event it takes to bring `chance_bound` down to a `limit` between 0 and 1."""
-    return math.ceil(math.log(ALPHA) / math.log1p(-limit))
+    """How many trials without an event it takes to bring `chance_bound` down to a `limit` above 0."""
+    return math.ceil(math.log(ALPHA) / math.log1p(-limit)) if limit < 1 else 1
 
 
 def _log_gains(samples: Array, claim: float) -> Array:

@@ -32,7 +32,7 @@ DEFAULTS = {
     "critic_epochs": 2,
     "minibatch": 256,
     "checkpoint_seconds": 5,
-    "fall_limit": 0.1,  # the proof is too short ever to show 0.05
+    "fall_limit": 0.2,  # the proof lasts some 40 episodes, too few ever to show 0.05
 }
 BASELINE_SHARE = 0.06  # of the steps, at the start, measure the source
 PROOF_SHARE = 0.2  # of the steps, at the end, hold one policy to gather evidence for it

@@ -122,7 +122,8 @@ def brake_settings(given: dict[str, Any], origin: str) -> RunSettings:
 
 def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Manifest) -> RunSettings:
     """`given`, over what the transfer takes from its source, over the method's."""
-    trained = {name: value for name, value in source.training.items() if name in RunSettings.model_fields}
+    known = RunSettings.model_fields.keys() - {"steps"}  # a policy exported before its first update has none
+    trained = {name: value for name, value in source.training.items() if name in known}
     before = validate(RunSettings, trained, "the source's account of its training")
     taken = {"task": task.name} | {name: getattr(before, name) for name in INHERITED}
     asked = resolve(given, origin)
