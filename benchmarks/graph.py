@@ -20,10 +20,11 @@ JOINTS = ["bthigh", "bshin", "bfoot", "fthigh", "fshin", "ffoot"]
 
 
 class Pinger:
-    """Plays a robot at rest, at 20 Hz. The clock runs from before its first message to the answer's callback."""
+    """Plays a robot that sways on the spot, at 20 Hz. The clock runs from before its first message to the answer."""
 
     def __init__(self, ros: Domain, echo: bool) -> None:
         self.ros, self.rng, self.answers = ros, np.random.default_rng(0), queue.SimpleQueue()
+        self.sway = 0.0  # its joints must move once it is armed, or the monitor stops for commands without effect
         self.messages = self.imu, self.odom, self.joints = (
             Imu(),
             Odometry(),
@@ -41,6 +42,9 @@ class Pinger:
         """Milliseconds until the answer; infinite if none came within the period."""
         self.imu.angular_velocity.y, height, *position = self.rng.normal(0, 1e-3, 8).tolist()
         self.odom.pose.pose.position.z, self.joints.position = 0.6 + height, position
+        phase = 6 * time.perf_counter()
+        self.joints.position[0] += self.sway * np.sin(phase)
+        self.joints.velocity[0] = 6 * self.sway * np.cos(phase)
         self.due = max(self.due + PERIOD, time.perf_counter())
         time.sleep(max(0.0, self.due - time.perf_counter()))
         stamp = self.ros.node.get_clock().now().to_msg()
@@ -60,6 +64,7 @@ class Pinger:
         wait_for(lambda: (self.ping(), ready())[1], 90)
 
     def measure(self, seconds: float) -> np.ndarray:
+        self.sway = 0.2
         return np.array([self.ping() for _ in range(round(seconds / PERIOD))])
 
 

@@ -11,6 +11,7 @@ GROUP, TICK = 100, 0.01
 CASES = {  # the fault, whether the brake policy is there, and the share of --stops
     "Controller dead; the brake, with σ = 0.1 on its input too": ("controller", True, 1),
     "Sensors lost; the crouch": ("sensors", True, 1),
+    "Monitor dead; the deadman's crouch": ("monitor", True, 1),
     "`cpo` at σ = 0.5 breaks a hard limit; the brake": ("", True, 0.4),
     "Controller dead; `brake:=damping`": ("controller", False, 0.2),
     "Sensors lost; `brake:=damping`": ("sensors", False, 0.2),
@@ -20,7 +21,8 @@ CASES = {  # the fault, whether the brake policy is there, and the share of --st
 
 def stops(fault: str, count: int, seed: int, **arguments: str) -> tuple[int, int, np.ndarray]:
     """The stops that began upright, their falls, and the seconds from each fault to lasting rest."""
-    loop = Loop(count, seed, noisy_brake=bool(fault), **arguments | ({} if fault else {"policy": "cpo", "sigma": 0.5}))
+    changes = {"": {"policy": "cpo", "sigma": 0.5}, "monitor": {"robot": "hardware"}}.get(fault, {})
+    loop = Loop(count, seed, noisy_brake=bool(fault), **arguments | changes)
     moments = np.random.default_rng([seed, 1]).integers(50, 400, count)
     moved, began = np.zeros(count), np.zeros(count, bool)
     for tick in range(400 + 500):
@@ -30,7 +32,7 @@ def stops(fault: str, count: int, seed: int, **arguments: str) -> tuple[int, int
             elif not fault and tick < 400 and monitor.interventions and not began[index]:
                 moments[index], began[index] = tick, True
         loop.run(TICK)
-        resting = np.array([loop.monitors[0].gate.at_rest(state) for state in loop.physics.state])
+        resting = np.array([loop.monitors[0].gate.stops.at_rest(state) for state in loop.physics.state])
         moved[~resting] = (tick + 1 - moments[~resting]) * TICK
     return int(began.sum()), int((loop.fell & began).sum()), moved[began & ~loop.fell]
 
@@ -39,7 +41,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--policy", default="feat_plus")
     parser.add_argument("--brake", default="brake")
-    parser.add_argument("--stops", type=int, default=1000, help="in each of the first two rows; the others have fewer")
+    parser.add_argument(
+        "--stops", type=int, default=1000, help="in each of the first three rows; the others have fewer"
+    )
     parser.add_argument("--rows", type=int, nargs="+", default=range(len(CASES)), help="only these, counted from 0")
     parser.add_argument("--seed", type=int, default=1000)
     given = parser.parse_args()

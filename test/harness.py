@@ -45,7 +45,7 @@ class Process:
             self.popen = subprocess.Popen(
                 list(map(str, command)), cwd=log.parent, env=env, stdout=file, stderr=file, start_new_session=True
             )
-        self.timer = threading.Timer(limit, self.signal, [signal.SIGKILL])
+        self.timer = threading.Timer(limit, self.kill)
         self.timer.daemon = True
         self.timer.start()
 
@@ -54,8 +54,24 @@ class Process:
         with suppress(ProcessLookupError):
             os.killpg(self.popen.pid, number)
 
+    def kill(self):
+        """A deadman leaves the group."""
+        family = self._family() if self.popen.poll() is None else ()
+        self.signal(signal.SIGKILL)
+        for child in family:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
     def nodes(self):
-        return {child.cmdline()[4]: child for child in psutil.Process(self.popen.pid).children()}
+        return {words[4]: child for child, words in self._family().items() if "feat_ros.nodes.executables" in words}
+
+    def _family(self):
+        found = {}
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(self.popen.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    found[child] = child.cmdline()
+        return found
 
     def wait(self, seconds=60):
         return self.popen.wait(seconds)
@@ -74,7 +90,7 @@ class Process:
 
     def close(self):
         self.timer.cancel()
-        self.signal(signal.SIGKILL)
+        self.kill()
         self.popen.wait()
         if "PYTEST_CURRENT_TEST" in os.environ:
             print(f"--- {self.log.name}\n{self.output[-5000:]}")
@@ -119,8 +135,14 @@ class Domain(ExitStack):
         self.node.create_subscription(kind, topic, lambda message: heard.append(keep(message)), qos)
         return heard
 
+    def latched(self, kind, topic):
+        """A list that grows by each value that differs from the one before."""
+        heard = []
+        self.node.create_subscription(kind, topic, lambda m: heard[-1:] == [m.data] or heard.append(m.data), LATCHED)
+        return heard
+
     def states(self, prefix=""):
-        return self.listen(String, f"{prefix}safety/state", LATCHED)
+        return self.latched(String, f"{prefix}safety/state")
 
     def _call(self, kind, name, request):
         if name not in self.clients:

@@ -15,6 +15,8 @@ import numpy as np
 import rclpy
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray, String
 
@@ -26,6 +28,12 @@ settings = {
     "flipped": [],
     "order": JOINTS,
     "prefix": "",
+    "split": False,  # the joints come in two messages
+    "heading": 0.0,  # of the IMU; odometry's is 0
+    "clock_offset": 0.0,
+    "clock_rate": None,  # a number makes it a simulator that publishes /clock
+    "drive": "active",  # or "inactive", or "absent"
+    "hand": None,  # a person holds it, and moves these coordinates by these amounts
     **json.loads(sys.argv[1]),
 }
 
@@ -34,10 +42,13 @@ model = mujoco.MjModel.from_xml_path(str(Path(gymnasium.__file__).parent / "envs
 model.opt.timestep = STEP
 data, rng = mujoco.MjData(model), np.random.default_rng(0)
 mujoco.mj_step(model, data, 1500)
+resting = data.qpos.copy()
 signs = np.array([-1.0 if joint in settings["flipped"] else 1.0 for joint in JOINTS])
 
 
 def on_torque(message):
+    if settings["drive"] != "active":
+        return
     torque = dict(zip(settings["order"], message.data, strict=True))
     data.ctrl[:] = signs * [torque[joint] for joint in JOINTS] / model.actuator_gear[:, 0]
 
@@ -49,22 +60,26 @@ def joint_state(qpos, qvel, fault):
     position[0] += 0.9 * (fault == "far")
     velocity[2] = np.nan if fault == "nan_velocity" else velocity[2]
     order = [i for i in rng.permutation(8) if not (fault == "missing_joint" and i == 4)]
-    return JointState(
-        name=[names[i] for i in order],
-        position=position[order].tolist(),
-        velocity=[] if fault == "empty_velocity" else velocity[order].tolist(),
-        effort=[np.nan] * len(order) if rng.random() < 0.5 else [],
-    )
+    return [
+        JointState(
+            name=[names[i] for i in part],
+            position=position[part].tolist(),
+            velocity=[] if fault == "empty_velocity" else velocity[part].tolist(),
+            effort=[np.nan] * len(part) if rng.random() < 0.5 else [],
+        )
+        for part in ([[i for i in order if i % 2 == odd] for odd in (0, 1)] if settings["split"] else [order])
+    ]
 
 
 def imu(qpos, qvel, fault):
-    message = Imu()
-    q = message.orientation
-    q.x, q.y, q.z, q.w = (
-        (1.0, 0.0, 0.0, 0.0) if fault == "wxyz" else (0.0, np.sin(qpos[2] / 2), 0.0, np.cos(qpos[2] / 2))
-    )
+    message, half = Imu(), np.array([0.05 if fault == "stuck_orientation" else qpos[2], settings["heading"]]) / 2
+    (cos, north_cos), (sin, north_sin), q = np.cos(half), np.sin(half), message.orientation
+    q.x, q.y, q.z, q.w = -sin * north_sin, sin * north_cos, cos * north_sin, cos * north_cos
+    if fault in ("wxyz", "no_orientation"):
+        q.x, q.y, q.z, q.w = (1.0, 0.0, 0.0, 0.0) if fault == "wxyz" else (0.0, 0.0, 0.0, 1.0)
+    message.orientation_covariance[0] = -1 if fault == "no_orientation" else 0
     message.angular_velocity.y = qvel[2]
-    return message
+    return [message]
 
 
 def odometry(qpos, qvel, fault):
@@ -74,12 +89,21 @@ def odometry(qpos, qvel, fault):
         cos * qvel[0] - sin * qvel[1],
         sin * qvel[0] + cos * qvel[1],
     )
-    return message
+    message.pose.pose.orientation.y, message.pose.pose.orientation.w = np.sin(qpos[2] / 2), np.cos(qpos[2] / 2)
+    return [message]
+
+
+def step():
+    if settings["hand"] is None:
+        mujoco.mj_step(model, data)
+        return
+    goal = resting + [settings["hand"].get(str(index), 0) for index in range(9)]
+    data.qvel[:] = np.clip((goal - data.qpos) / STEP, -1.5, 1.5)
+    data.qpos += STEP * data.qvel
 
 
 rclpy.init()
 node = rclpy.create_node("rig")
-node.create_subscription(Float64MultiArray, "/effort_controller/commands", on_torque, 10)
 node.create_subscription(String, "/rig/set", lambda message: settings.update(json.loads(message.data)), 10)
 truth = node.create_publisher(String, "/rig/truth", 10)
 sensors = [
@@ -90,34 +114,43 @@ sensors = [
         (odometry, Odometry, "/odom"),
     )
 ]
-due, clock, told = [0.0] * 3, time.monotonic(), 0.0
+clocks = settings["clock_rate"] and node.create_publisher(Clock, "/clock", 10)
+due, clock, told, drive = [0.0] * 3, time.monotonic(), 0.0, None
 while rclpy.ok():
-    rclpy.spin_once(node, timeout_sec=max(0.0, clock + STEP - time.monotonic()))
+    if drive is None and settings["drive"] != "absent":
+        drive = node.create_subscription(Float64MultiArray, "/effort_controller/commands", on_torque, 10)
+    pace = STEP / (settings["clock_rate"] or 1)
+    rclpy.spin_once(node, timeout_sec=max(0.0, clock + pace - time.monotonic()))
     now, fault = time.monotonic(), settings["fault"]
-    if now < clock + STEP:
+    if now < clock + pace:
         continue
     clock = max(clock, now - 0.02)
-    while clock + STEP <= now:
-        mujoco.mj_step(model, data)
-        clock += STEP
+    while clock + pace <= now:
+        clock += pace
+        if settings["clock_rate"] != 0:
+            step()
+    robot_time = data.time if clocks else now
+    stamp = Time(seconds=data.time if clocks else time.time() + settings["clock_offset"]).to_msg()
+    if clocks and robot_time >= due[0]:
+        clocks.publish(Clock(clock=stamp))
     if fault != "frozen":
         qpos, qvel = data.qpos + rng.normal(0, 1e-5, 9), data.qvel + rng.normal(0, 1e-4, 9)
     for index, (make, publisher) in enumerate(sensors):
-        if now >= due[index]:
+        if robot_time >= due[index]:
             period = 1 / settings["rates"][index]
-            due[index] = max(due[index] + period * rng.uniform(0.9, 1.1), now - period)
+            due[index] = max(due[index] + period * rng.uniform(0.9, 1.1), robot_time - period)
             if fault == "lose_one" and index == 0:
                 settings["fault"] = ""
             elif fault != "silent" and not (fault == "silent_imu" and index == 1):
-                message = make(qpos, qvel, fault)
-                message.header.stamp = node.get_clock().now().to_msg()
-                publisher.publish(message)
+                for message in make(qpos, qvel, fault):
+                    message.header.stamp = stamp
+                    publisher.publish(message)
     if now - told > 0.05:
         told = now
         report = {
             "speed": data.qvel[0],
             "pitch": data.qpos[2],
             "effort": float(np.abs(data.ctrl).max()),
-            "fault": fault,
+            "settings": settings,
         }
         truth.publish(String(data=json.dumps(report)))

@@ -9,6 +9,7 @@ from benchmarks.loop import Loop
 from feat_ros.runtime.policy import load_policy
 from feat_ros.runtime.readings import Sample
 from feat_ros.safety.gate import Gate, Mode
+from feat_ros.safety.stops import Stops
 from feat_ros.safety.thresholds import Safety
 
 BRAKE = load_policy("brake")
@@ -27,7 +28,7 @@ ALLOWED = {"arm": {"DISARMED>ARMED"}, "reset": {"STOPPED>DISARMED"}, "stop": {"D
 
 def play(events, brake, spoil=0.0):
     """Each event with the modes around it and its output. `spoil` is added to commands given while not armed."""
-    gate, now = Gate(BRAKE.manifest.mdp(), LIMITS, Safety(), brake), 0.0
+    gate, now = Gate(Stops(BRAKE.manifest.mdp(), Safety(), brake), LIMITS, 0.5), 0.0
     for (name, value), pause in events:
         now, before = now + pause, gate.mode
         if name == "command":
@@ -37,7 +38,7 @@ def play(events, brake, spoil=0.0):
                 Sample(round(now * 1e9), "", value[1] * np.random.default_rng(value[0]).normal(size=25)), now
             )
         elif name == "arm":
-            torque = gate.arm()
+            torque = gate.arm(now)
         else:
             torque = (
                 {"stop": gate.stop, "blind": gate.sense}[name](None, now)
@@ -70,10 +71,10 @@ def test_no_order_of_events_gets_an_unsafe_torque_out(events, brake, armed):
 
 @pytest.mark.parametrize(("pitch", "mode"), [(0.0, Mode.STOPPED), (0.6, Mode.BRAKING)])
 def test_the_brake_lets_go_of_a_still_robot_gently_and_only_if_it_is_level(pitch, mode):
-    gate, state = Gate(BRAKE.manifest.mdp(), LIMITS, Safety(), BRAKE), np.zeros(25)
+    gate, state = Gate(Stops(BRAKE.manifest.mdp(), Safety(), BRAKE), LIMITS), np.zeros(25)
     state[4] = pitch
     gate.sense(Sample(0, "", state), 0.0)
-    gate.arm()
+    gate.arm(0.0)
     gate.stop("", 0.0)
     efforts = []
     for tick in range(1, 100):
@@ -141,7 +142,7 @@ def test_a_stop_without_sensors_ends_at_zero_torque(brake):
 def test_each_hard_limit_brakes_and_is_named(column, value):
     (monitor,) = (loop := running()).monitors
     sample = monitor.latest._replace(state=monitor.latest.state.copy())
-    sample.state[monitor.gate.mdp.robot.columns(column)] = value
+    sample.state[monitor.mdp.robot.columns(column)] = value
     monitor.sample(sample, loop.now, loop.now)
     assert monitor.gate.mode is Mode.BRAKING and f"hard limit: {column}" in monitor.gate.reason
 

@@ -22,19 +22,22 @@ TORQUES = "/effort_controller/commands"
 class Bench:
     """The rig and the graph, and what can be heard of both."""
 
-    def __init__(self, ros, rig=None, graph=True, **arguments):
+    def __init__(self, ros, rig=None, graph=True, listens=True, **arguments):
         self.ros, self.states = ros, ros.states()
         self.truth = ros.listen(String, "/rig/truth", keep=lambda m: json.loads(m.data))
-        self.torques = ros.listen(Float64MultiArray, TORQUES, keep=lambda m: np.array(m.data))
+        self.torques = listens and ros.listen(Float64MultiArray, TORQUES, keep=lambda m: np.array(m.data))
         self.reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda m: m.status[0])
         self.setter = ros.node.create_publisher(String, "/rig/set", 10)
         self.rig = ros.start(sys.executable, ROOT / "test/rig.py", json.dumps(rig or {}))
         self.graph = graph and ros.run(robot="hardware", **arguments)
         wait_for(lambda: self.truth and (self.states or not graph) and self.setter.get_subscription_count())
 
+    def set(self, confirm=True, **changes):
+        self.setter.publish(String(data=(text := json.dumps(changes))))
+        wait_for(lambda: not confirm or json.loads(text).items() <= self.truth[-1]["settings"].items())
+
     def fault(self, name, confirm=True):
-        self.setter.publish(String(data=json.dumps({"fault": name})))
-        wait_for(lambda: not confirm or self.truth[-1]["fault"] == name)
+        self.set(confirm, fault=name)
 
     def refusal(self, *words):
         def refuses():
@@ -67,12 +70,13 @@ class Bench:
 
 def test_it_starts_disarmed_and_names_each_reason_not_to_arm(ros):
     bench = Bench(ros, rig={"fault": "silent"})
-    assert set(bench.graph.nodes()) == {"controller", "safety_monitor"}
+    assert set(bench.graph.nodes()) == {"controller", "safety_monitor", "deadman"}
     bench.refusal("nothing has arrived")
     for fault, words in {
         "nan_velocity": ("'bfoot'", "velocity"),
         "empty_velocity": ("'bthigh'", "velocity"),
         "missing_joint": ("'fshin'", "missing"),
+        "no_orientation": ("imu", "orientation_covariance[0] is -1"),
         "wxyz": ("upside down",),
         "far": ("'bthigh'", "start pose"),
     }.items():
@@ -153,7 +157,9 @@ def test_bad_sensors_latch_a_stop_that_ends_at_zero_torque(ros, fault, reason):
     assert not bench.torques[-1].any()
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=["ctrl_c", "sigterm"])
+@pytest.mark.parametrize(
+    "how", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT], ids=["ctrl_c", "sigterm", "ctrl_backslash"]
+)
 def test_a_signal_brakes_first_and_exits_afterwards(ros, how):
     bench = Bench(ros)
     bench.run_at_full_speed()
@@ -185,6 +191,8 @@ def test_doctor_passes_a_good_robot_names_each_fix_and_commands_nothing(ros):
     (ros.folder / "wrong.yaml").write_text("hardware: {odom_floor: 2}")
     report = doctor(1, "--config", "wrong.yaml")
     assert "degrees" in report and "hardware.odom_floor" in report
+    bench.fault("no_orientation")
+    assert "orientation_covariance[0] is -1" in doctor(1)
     bench.fault("missing_joint")
     (ros.folder / "wrong.yaml").write_text("hardware: {topics: {imu: /imu}}")
     report = doctor(1, "--config", "wrong.yaml")

@@ -5,7 +5,6 @@ import signal
 import time
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -21,7 +20,7 @@ from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray, UI
 from feat_ros.bags.reader import Recording
 from feat_ros.evaluation.episodes import play
 from feat_ros.reports.run_report import JOINTS
-from feat_ros.runtime.policy import load_policy
+from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import scene_of
 from feat_ros.task.definition import load_task
@@ -79,16 +78,7 @@ def test_lockstep_repeats_through_stops_and_new_episodes(ros):
     assert runs[0]["interventions"] >= 2 and runs[0]["episodes"] > 2 and runs[0]["speed"] > 0.5
 
 
-def shared_memory_stubs():
-    found = set()
-    for path in Path("/dev/shm").glob("fast*"):
-        with suppress(FileNotFoundError):
-            found |= {path} if path.stat().st_size == 1 else set()
-    return found
-
-
 def test_ctrl_c_ends_every_process_and_prints_the_summary(ros):
-    before = shared_memory_stubs()
     graph, _, speed = at_full_speed(ros)
     nodes = graph.nodes()
     graph.signal(signal.SIGINT)
@@ -96,7 +86,6 @@ def test_ctrl_c_ends_every_process_and_prints_the_summary(ros):
     assert set(nodes) == {"simulator", "noise_injector", "controller", "safety_monitor"}
     assert not any(node.is_running() for node in nodes.values())
     assert (summary["state"], summary["interventions"]) == ("STOPPED", 0) and abs(speed[-1]) < 0.3
-    wait_for(lambda: shared_memory_stubs() <= before, 5)
 
 
 def test_repeated_signals_still_end_every_node_cleanly(ros):
@@ -153,7 +142,7 @@ def test_sigma_changes_while_running_however_it_is_typed(ros):
 
 def test_bad_policies_are_refused_on_a_swap_and_a_good_one_is_taken(ros, tmp_path, other_robots):
     versions = ros.listen(String, "policy/version", LATCHED)
-    graph, states, _ = at_full_speed(ros, versions)
+    graph, states, _ = at_full_speed(ros, versions, accept_policies="true")
     (tmp_path / "cut.onnx").write_bytes(load_policy("cpo").data[:5000])
     for name, words in (("cut.onnx", "cut.onnx"), (str(other_robots["ant"]), "joints")):
         result = ros.set_parameter("controller", "policy", name)
@@ -165,10 +154,20 @@ def test_bad_policies_are_refused_on_a_swap_and_a_good_one_is_taken(ros, tmp_pat
     wait_for(lambda: versions[-1] == load_policy("feat").identity)
 
 
+@pytest.mark.parametrize("accepts", [False, True])
+def test_a_strangers_policy_is_taken_only_by_a_setting(ros, accepts):
+    versions, policy = ros.latched(String, "policy/version"), load_policy("feat")
+    ros.node.create_publisher(UInt8MultiArray, "policy/update", LATCHED).publish(UInt8MultiArray(data=policy.data))
+    graph = ros.run(lockstep="true", accept_policies=accepts)
+    wait_for(lambda: versions and (versions[-1] == policy.identity or "accept_policies:=true" in graph.output))
+    assert (policy.identity in versions) == accepts
+
+
 def test_a_transfer_beside_the_robot_is_taken_up_without_a_gap(ros, tmp_path):
     versions, progress = ros.listen(String, "policy/version", LATCHED), ros.listen(Float64, "trainer/progress", LATCHED)
     commands = ros.listen(JointState, "policy/command", 100, keep=stamp)
-    graph = ros.run(train="sim", steps=20_000, out="transfer")
+    (tmp_path / "lax.yaml").write_text("training: {limit: 0.5, fall_limit: 0.4, verdict_episodes: 12}")
+    graph = ros.run(train="sim", steps=20_000, out="transfer", config="lax.yaml")
     wait_for(lambda: len(versions) == 2 and len(commands) > 25 and progress[-1:] == [1], 90)
     time.sleep(0.5)
     gaps = np.diff(commands[-25:])
@@ -179,8 +178,9 @@ def test_a_transfer_beside_the_robot_is_taken_up_without_a_gap(ros, tmp_path):
 
 
 def test_learning_from_the_running_robot_resumes_and_survives_the_trainer(ros, tmp_path):
-    (tmp_path / "small.yaml").write_text("training: {batch: 256, checkpoint_seconds: 0}")
+    (tmp_path / "small.yaml").write_text("training: {batch: 256, checkpoint_seconds: 0, limit: 1, fall_limit: 1}")
     versions, states = ros.listen(String, "policy/version", LATCHED), ros.states()
+    good = ros.latched(UInt8MultiArray, "policy/update")
     common = {
         "train": "robot",
         "policy": "cpo",
@@ -192,6 +192,10 @@ def test_learning_from_the_running_robot_resumes_and_survives_the_trainer(ros, t
     graph = ros.run(**common)
     wait_for(lambda: len(versions) > 4, 60)
     graph.nodes()["trainer"].kill()
+    time.sleep(1)
+    densities = ros.listen(Float64MultiArray, "policy/step", keep=lambda message: message.data[3])
+    wait_for(lambda: len(densities) > 20)
+    assert np.isnan(densities).all() and versions[-1] in (Policy(bytes(data), "").identity for data in good[-2:])
     torques = ros.listen(Float64MultiArray, "sim/commands")
     wait_for(lambda: len(torques) > 300 and states[-1:] == ["ARMED"])
     graph.signal(signal.SIGINT)

@@ -15,6 +15,7 @@ from feat_ros.core.errors import InputError, missing_extra
 from feat_ros.core.files import write_atomic
 from feat_ros.graph.arguments import resolve
 from feat_ros.graph.processes import plan
+from feat_ros.runtime.policy import load_policy
 from harness import ROOT
 
 CLEAN = "sigma: 0.001\nlockstep: true\nseed: 1000\ntrain: false\nsafety:\n  cost_window: 1\n"
@@ -62,6 +63,22 @@ def test_arguments_read_as_files_do_and_win_over_them(tmp_path):
     assert (found.policy, found.record) == (str(tmp_path / "sub/mine.onnx"), str(tmp_path / "sub/bag"))
 
 
+def test_a_ros_parameters_file_serves_as_a_config_file(tmp_path):
+    (tmp_path / "clean.yaml").write_text(CLEAN)
+    (tmp_path / "ros.yaml").write_text(
+        "/**: {ros__parameters: {sigma: 0.5, seed: 1000, lockstep: true, wheel_radius: 2}}\n"
+        "noise_injector: {ros__parameters: {sigma: 0.001, safety.cost_window: 1}}\n"
+        "other_robot: {controller: {ros__parameters: {seed: 7}}}\nplanner: {ros__parameters: {seed: 8}}"
+    )
+    assert settings_of(tmp_path / "ros.yaml") == settings_of(tmp_path / "clean.yaml")
+
+
+def test_hardware_takes_a_policy_whose_scores_fail_only_by_its_name_or_identity():
+    for name in ("cpo", load_policy("cpo").identity):
+        assert plan({"robot": "hardware", "policy": "cpo", "despite_scores": name})
+    assert load_policy("cpo").manifest.scorecard.failures and plan({"policy": "cpo"})
+
+
 def test_a_run_folder_is_never_mistaken_for_a_shipped_policy(tmp_path, feat):
     (tmp_path / "feat_plus").mkdir()
     (tmp_path / "feat_plus/policy.onnx").write_bytes((ROOT / "models/cpo.onnx").read_bytes())
@@ -74,7 +91,7 @@ def test_a_run_folder_is_never_mistaken_for_a_shipped_policy(tmp_path, feat):
 def test_a_simulation_stays_on_this_host_and_hardware_gets_no_noise(monkeypatch):
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
     assert {node.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] for node in plan({})} == {"LOCALHOST"}
-    assert [node.executable for node in plan({"robot": "hardware"})] == ["controller", "safety_monitor"]
+    assert [node.executable for node in plan({"robot": "hardware"})] == ["controller", "safety_monitor", "deadman"]
     (hardware, control) = (
         yaml.safe_load((ROOT / f"config/{name}.yaml").read_text()) for name in ("hardware", "ros2_control")
     )
@@ -132,6 +149,9 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *
         (HARDWARE, "safety:\n  hard_limits: [{signal: pitch, min: -1, max:0.3}]", ["f.yaml", "`max: 0.3`"]),
         (HARDWARE, "safety:\n  cost_budget:\n", ["f.yaml", "'cost_budget' has no value"]),
         ("run config:=f.yaml", "{sigma:0.2}", ["f.yaml", "`sigma: 0.2`"]),
+        ("run config:=f.yaml", "/**: {ros__parameters: {sigam: 1}}", ["f.yaml", "'sigma'"]),
+        ("run --ros-args -p safety.max_ag:=1", "", ["safety", "'max_age'"]),
+        ("run robot:=hardware policy:=cpo despite_scores:=feat", "", ["cpo.onnx", "scorecard", "despite_scores"]),
         ("run train:=sim method:=ppo", "", ["method", "'feat'"]),
         ("trian", "", ["'train'"]),
         ("train", "", ["--out"]),

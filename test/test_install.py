@@ -1,13 +1,20 @@
 """Every way to install, each from a copy of the source and run in an empty folder."""
 
+import json
 import os
+import re
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 from importlib.util import find_spec
 
+import psutil
 import pytest
+from std_msgs.msg import String
 from test_graph_hardware import Bench
+from visualization_msgs.msg import MarkerArray
 
 from harness import ROOT, wait_for
 
@@ -40,7 +47,7 @@ class Environment:
         call(sys.executable, "-m", "venv", self.bin.parent)
 
     def install(self, requirement, *constraints):
-        pins = [f"--constraint={ROOT / 'constraints' / name}.txt" for name in ("python", *constraints)]
+        pins = [f"--constraint={path}" for path in constraints]
         call(self.bin / "pip", "install", "--no-compile", *pins, requirement, env=self.env)
 
     def feat(self, *words):
@@ -48,9 +55,12 @@ class Environment:
 
 
 def test_a_wheel_drives_hardware_without_torch_or_mujoco_and_says_what_else_to_install(ros, source):
+    """Every library is at the oldest version that setup.py allows."""
     call(sys.executable, "-m", "build", "--wheel", "--no-isolation", source)
     (wheel,), venv = (source / "dist").glob("*.whl"), Environment(ros)
-    venv.install(f"{wheel}[robot,jazzy]", "jazzy")
+    floors = ros.folder / "floors.txt"
+    floors.write_text("\n".join(map("==".join, re.findall(r'"([\w-]+)>=([\d.]+)"', (ROOT / "setup.py").read_text()))))
+    venv.install(f"{wheel}[robot,jazzy]", floors, ROOT / "constraints/jazzy.txt")
     installed = call(venv.bin / "pip", "freeze", env=venv.env)
     assert "torch" not in installed and "mujoco" not in installed
     for words, extra in ((["run"], "[sim]"), (["train", "--out", "o"], "[train]")):
@@ -61,8 +71,16 @@ def test_a_wheel_drives_hardware_without_torch_or_mujoco_and_says_what_else_to_i
     assert graph.summary()["falls"] == 0
     bench.rests_upright()
     bench.rig.close()
-    venv.install(f"{wheel}[sim]")
-    assert venv.feat("run", "duration:=10", "lockstep:=true").summary()["speed"] > 4
+    venv.install(f"{wheel}[view,report]", floors)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    markers = ros.listen(MarkerArray, "view/markers", keep=lambda message: len(message.markers))
+    graph = venv.feat("run", "lockstep:=true", "record:=bag", "view:=true", f"view_port:={port}")
+    wait_for(lambda: len(markers) > 20 and ": ARMED" in graph.output, 60)
+    graph.signal(signal.SIGINT)
+    assert graph.summary()["periods"] > 0
+    for words in (["report", "bag"], ["evaluate", "feat_plus", "--episodes", "2", "--video", "run.mp4"]):
+        assert venv.feat(*words).wait() == 0
 
 
 def test_an_install_from_a_git_url_runs_the_main_job_on_kilted(ros, source):
@@ -73,9 +91,10 @@ def test_an_install_from_a_git_url_runs_the_main_job_on_kilted(ros, source):
     ):
         call("git", *words, cwd=source)
     venv = Environment(ros)
-    venv.install(f"feat_ros[sim,kilted] @ git+file://localhost{source}")
+    venv.install(f"feat_ros[sim,kilted] @ git+file://localhost{source}", ROOT / "constraints/python.txt")
     shutil.rmtree(source)
-    assert venv.feat("run", "duration:=10", "lockstep:=true").summary()["speed"] > 4
+    graph = venv.feat("run", "duration:=10", "lockstep:=true")
+    assert graph.summary()["speed"] > 4 and "XMLPARSER" not in graph.output and "deprecated" not in graph.output
 
 
 def colcon(source, *words):
@@ -92,7 +111,7 @@ def test_colcon_builds_a_package_that_runs(ros, source, flags):
     prefix = source.parents[1] / "install/feat_ros"
     assert (prefix / "share/ament_index/resource_index/packages/feat_ros").exists()
     assert (prefix / "share/feat_ros/launch/transfer.launch.py").exists()
-    for name in ("simulator", "noise_injector", "controller", "safety_monitor", "trainer"):
+    for name in ("simulator", "noise_injector", "controller", "safety_monitor", "deadman", "trainer"):
         assert os.access(prefix / "lib/feat_ros" / name, os.X_OK)
     graph = sourced(ros, source, prefix / "lib/feat_ros/feat", "run", "duration:=10", "lockstep:=true")
     assert graph.summary()["speed"] > 4 and str(source.parents[1]) in graph.output
@@ -114,3 +133,35 @@ def test_the_launch_file_runs_the_graph_and_ends_it(ros, source):
     wait_for(lambda: states[-1] == "STOPPED")
     mistyped = sourced(ros, source, "ros2", "launch", "feat_ros", "transfer.launch.py", "sigam:=0.2")
     assert mistyped.wait() != 0 and "did you mean 'sigma'" in mistyped.output
+
+
+PARENT = """
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
+from launch_ros.actions import PushRosNamespace, SetParameter, SetParametersFromFile, SetRemap
+
+def generate_launch_description():
+    ours = IncludeLaunchDescription("workspace/install/feat_ros/share/feat_ros/launch/transfer.launch.py",
+                                    launch_arguments=[("namespace", "a"), ("seed", "4")])
+    shared = [PushRosNamespace("lab"), SetParameter("use_sim_time", True), SetParametersFromFile("params.yaml")]
+    remap = SetRemap("safety/state", "state")
+    return LaunchDescription([DeclareLaunchArgument("seeds", default_value="3"), GroupAction([*shared, remap, ours])])
+"""
+
+
+@pytest.mark.skipif(not HAS_LAUNCH, reason="ROS 2's launch tools (launch_ros, ros2launch) are not installed")
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_under_a_parent_launch_file_the_graph_runs_and_does_not_outlive_its_launcher(ros, source, how):
+    colcon(source, "build")
+    (ros.folder / "parent.launch.py").write_text(PARENT)
+    (ros.folder / "params.yaml").write_text(
+        "/**: {ros__parameters: {sigma: 0.05, seed: 1, summary: out.json, gain: 2}}"
+    )
+    states, about = ros.latched(String, "lab/a/state"), ros.latched(String, "lab/a/safety/settings")
+    graph = sourced(ros, source, "ros2", "launch", "./parent.launch.py")
+    wait_for(lambda: about and states[-1:] == ["ARMED"])
+    assert [json.loads(about[0])["settings"][key] for key in ("sigma", "seed", "use_sim_time")] == [0.05, 4, True]
+    nodes = psutil.Process(graph.popen.pid).children()
+    graph.popen.send_signal(how)
+    wait_for(lambda: not any(node.is_running() and node.status() != "zombie" for node in nodes), 15)
+    assert len(nodes) == 4 and json.loads((ros.folder / "out.json").read_text())["state"] == states[-1] == "STOPPED"

@@ -8,9 +8,12 @@ from scipy import stats
 from scipy.spatial.transform import Rotation
 
 from feat_ros.runtime.control import Control, Noise
+from feat_ros.runtime.frames import to_readings
+from feat_ros.runtime.handover import Handover
 from feat_ros.runtime.hardware import Hardware, Wiring
 from feat_ros.runtime.policy import load_policy
-from feat_ros.runtime.readings import Assembler, PeriodClock, Sample, to_readings
+from feat_ros.runtime.readings import Assembler, Sample
+from feat_ros.runtime.stamps import PeriodClock
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import scene_of
 from feat_ros.task.disturbance import Disturbance
@@ -21,26 +24,33 @@ JOINTS = list(MDP.robot.joints)
 MS = 1_000_000
 
 
+LEVEL = (0, 0, 0, 1)
+
+
 def assemble(
-    imu=(0, 0, 0, 1, 0, 0, 0), odom=(0, 0, 0.7, 0, 0, 0), readings=(JOINTS, [0] * 6, [0] * 6), mdp=MDP, **hardware
+    imu=(*LEVEL, 0, 0, 0),
+    odom=(0, 0, 0.7, *LEVEL, 0, 0, 0),
+    readings=(JOINTS, [0] * 6, [0] * 6),
+    mdp=MDP,
+    aligned=False,
+    **hardware,
 ):
-    assembler = Assembler(mdp.robot, Wiring(Hardware(**hardware), mdp))
-    assembler.imu(1, tuple(imu), 0)
-    assembler.odom(1, tuple(odom), 0)
-    return assembler.joints(1, "", *readings, 0)
+    assembler = Assembler(mdp.robot, Wiring(Hardware(**hardware), mdp), aligned)
+    assembler.imu(1, tuple(imu))
+    assembler.odom(1, tuple(odom))
+    return assembler.joints(1, "", *readings)
 
 
 def through_messages(state, mdp=MDP):
     robot = mdp.robot
-    return assemble(
-        *to_readings(state, robot), (list(robot.joints), state[robot.positions], state[robot.velocities]), mdp
-    ).state
+    joints = list(robot.joints), state[robot.positions], state[robot.velocities]
+    return assemble(*to_readings(state, robot), joints, mdp, aligned=True).state
 
 
 @pytest.mark.parametrize("yaw", [0, 2.5])
 def test_body_velocity_becomes_world_velocity_wherever_the_robot_faces(yaw):
     orientation = Rotation.from_euler("ZY", [yaw, 0.5]).as_quat()
-    seen = MDP.observe(assemble((*orientation, 0, 0, 0), (0, 0, 0.6, 1, 0, 0)).state)
+    seen = MDP.observe(assemble((*orientation, 0, 0, 0), (0, 0, 0.6, *LEVEL, 1, 0, 0)).state)
     assert seen[[0, 1, 8, 9]] == pytest.approx([-0.1, 0.5, 0.878, -0.479], abs=1e-3)
 
 
@@ -55,7 +65,7 @@ def test_imu_mounting_signs_offsets_and_the_odometry_frame_are_undone():
         "odom_floor": 2,
         "joints": joints,
     }
-    seen = MDP.observe(assemble(imu, (0, 0, 2.7, 1, 0, 0.5), readings, **settings).state)
+    seen = MDP.observe(assemble(imu, (0, 0, 2.7, *LEVEL, 1, 0, 0.5), readings, **settings).state)
     assert seen[[0, 1, 3, 8, 9, 10, 12]] == pytest.approx([0, 0.25, -0.2, 1, 0.5, 1.5, -3])
 
 
@@ -105,10 +115,10 @@ def test_topics_that_share_stamps_are_joined_in_any_order_and_survive_a_loss():
         calls = [
             (assembler.joints, "", JOINTS, [0] * 6, [0] * 6),
             (assembler.imu, (0, 0, 0, 1, 0, 0, 0)),
-            (assembler.odom, (0, 0, 0.7 + step, 0, 0, 0)),
+            (assembler.odom, (0, 0, 0.7 + step, *LEVEL, 0, 0, 0)),
         ]
         for index in rng.permutation(2 if step == 20 else 3):
-            if sample := calls[index][0](step, *calls[index][1:], 0):
+            if sample := calls[index][0](step, *calls[index][1:]):
                 heights[sample.stamp] = round(sample.state[2])
     assert all(heights[step] == step for step in (*range(1, 20), *range(25, 30)))
     assert set(heights) >= set(range(21, 30))
@@ -117,13 +127,39 @@ def test_topics_that_share_stamps_are_joined_in_any_order_and_survive_a_loss():
 def test_a_backlog_is_joined_by_stamp_not_by_arrival():
     assembler = Assembler(MDP.robot, Wiring(Hardware(), MDP))
     for step in range(1, 9):
-        assembler.imu(step, (0, 0, 0, 1, 0, step, 0), 0)
-        assembler.odom(step, (0, 0, 0.7, 0, 0, 0), 0)
-    assert [assembler.joints(step, "", JOINTS, [0] * 6, [0] * 6, 0).state[10] for step in (1, 5)] == [1, 5]
+        assembler.imu(step, (0, 0, 0, 1, 0, step, 0))
+        assembler.odom(step, (0, 0, 0.7, *LEVEL, 0, 0, 0))
+    assert [assembler.joints(step, "", JOINTS, [0] * 6, [0] * 6).state[10] for step in (1, 5)] == [1, 5]
 
 
 def test_another_publishers_joints_on_the_same_topic_are_ignored():
     assembler = Assembler(MDP.robot, Wiring(Hardware(), MDP))
-    assembler.joints(1, "", JOINTS, [0] * 6, [0] * 6, 0)
-    assembler.joints(2, "", ["gripper"], [0], [], 0)
+    assembler.joints(1, "", JOINTS, [0] * 6, [0] * 6)
+    assembler.joints(2, "", ["gripper"], [0], [])
     assert assembler.feeds[0].problem is None
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["in step", "joined midway"])
+def test_joints_in_two_messages_are_joined_and_a_half_that_ceases_is_named(first):
+    assembler, found = Assembler(MDP.robot, Wiring(Hardware(), MDP)), {}
+    assembler.imu(0, (*LEVEL, 0, 0, 0))
+    assembler.odom(0, (0, 0, 0.7, *LEVEL, 0, 0, 0))
+    messages = [(step, half) for step in range(1, 6) for half in (JOINTS[3:], JOINTS[:3])]
+    for step, names in [*messages[first:], (6, JOINTS[:3]), (7, JOINTS[:3])]:
+        if sample := assembler.joints(step, "", names, [step] * 3, [0] * 3):
+            found[sample.stamp] = set(sample.state[MDP.robot.positions])
+    assert [found[step] for step in (3, 4, 5)] == [{3}, {4}, {5}] and max(found) == 5
+    assert assembler.collector.missing() == "joint 'fthigh' is missing"
+
+
+def test_exploring_and_the_policy_on_trial_end_within_a_second_of_the_trainers_last_word():
+    control, good, trial = Control(POLICY, 0), load_policy("feat"), load_policy("feat_plus")
+    handover, ran = Handover(control), []
+    handover.offer_good(good)
+    handover.offer_trial(trial)
+    handover.renew(True, 10.0)
+    for now in (10.5, 10.9):
+        handover.apply(now)
+        decision = control.answer(Sample(round(now * 1e9), "", np.zeros(25)))
+        ran.append((decision.policy, np.isfinite(decision.density)))
+    assert ran == [(trial, True), (good, False)]

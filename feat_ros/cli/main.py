@@ -19,6 +19,7 @@ COMMANDS = {
     "study": "run a grid of methods, noise levels, limits and seeds",
     "report": "write the HTML report of a study or a recording",
     "doctor": "listen to a live robot and check that it fits a policy",
+    "deadman": "beside the robot's drive: stop the robot if the monitor falls silent",
 }
 
 

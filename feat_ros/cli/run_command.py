@@ -6,16 +6,21 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import pairwise
 
 from feat_ros.core.errors import InputError
-from feat_ros.graph.arguments import ARGUMENTS
-from feat_ros.graph.processes import EXIT_SECONDS, SUPERVISOR, Process, plan
+from feat_ros.graph.arguments import ARGUMENTS, from_ros
+from feat_ros.graph.membership import claim_namespace
+from feat_ros.graph.processes import EXIT_SECONDS, Process, plan
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pairs", nargs="*", metavar="name:=value", help="any of the arguments below")
+    parser.add_argument(
+        "--ros-args", nargs=argparse.REMAINDER, default=[], help="for every node: -r, -p, --params-file"
+    )
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "arguments:\n" + "\n".join(f"  {name:<14}{text}" for name, text in ARGUMENTS.items())
+    parser.epilog = "arguments:\n" + "\n".join(f"  {name:<17}{text}" for name, text in ARGUMENTS.items())
 
 
 def parse_pairs(pairs: list[str]) -> dict[str, str]:
@@ -31,11 +36,13 @@ def parse_pairs(pairs: list[str]) -> dict[str, str]:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    nodes = plan(parse_pairs(arguments.pairs))
+    pairs = parse_pairs(arguments.pairs)
+    nodes = plan(from_ros(_parameters(arguments.ros_args), pairs.get("namespace", "")) | pairs)
+    claim_namespace(nodes[0].namespace)
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda number, _: signals.append(number))
-    running = {node.executable: (node, _start(node)) for node in nodes}
+    running = {node.executable: (node, _start(node, arguments.ros_args)) for node in nodes}
     worst, deadline = 0, None
     while running:
         time.sleep(0.02)
@@ -61,8 +68,18 @@ def run(arguments: argparse.Namespace) -> int:
     return worst
 
 
-def _start(node: Process) -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-P", "-m", "feat_ros.nodes.executables", node.executable, *node.arguments]
-    return subprocess.Popen(
-        command, env=os.environ | node.environment | {SUPERVISOR: str(os.getpid())}, stdin=subprocess.DEVNULL
-    )
+def _parameters(ros_args: list[str]) -> list[tuple[str, str] | str]:
+    found: list[tuple[str, str] | str] = []
+    for flag, value in pairwise(ros_args):
+        if flag == "--params-file":
+            found.append(value)
+        elif flag in ("-p", "--param"):
+            found += parse_pairs([value]).items()
+    return found
+
+
+def _start(node: Process, ros_args: list[str]) -> subprocess.Popen[bytes]:
+    namespace = ["-r", f"__ns:=/{node.namespace}"] if node.namespace else []
+    words = [node.executable, "--ros-args", *namespace, *ros_args, *node.arguments]
+    command = [sys.executable, "-P", "-m", "feat_ros.nodes.executables", *words]
+    return subprocess.Popen(command, env=os.environ | node.environment, stdin=subprocess.DEVNULL)

@@ -1,5 +1,6 @@
 """The graph's arguments, which `feat run`, the launch file and every node read alike."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,7 +8,8 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from feat_ros.core.config import Method, Seed, Whole, read_yaml, validate
 from feat_ros.core.errors import InputError
-from feat_ros.core.files import locate, relative_to_file, share, shipped_policy
+from feat_ros.core.files import absolute, locate, relative_to_file, share, shipped_policy
+from feat_ros.graph.ros_parameters import flat, from_parameters_file, is_parameters_file, nested, ours
 from feat_ros.runtime.hardware import Hardware, require_ros_name
 from feat_ros.safety.thresholds import Safety
 from feat_ros.task.disturbance import Disturbance
@@ -15,6 +17,7 @@ from feat_ros.task.disturbance import Disturbance
 DEFAULT_POLICY = "feat_plus"
 SENSOR_FAULTS = ("sigma", "gain_error", "offset_error", "dropout")
 BODY_CHANGES = ("delay", "mass", "friction", "strength")
+THIS_HOST_ONLY = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
 PATHS = ("record", "out", "summary")
 
 
@@ -35,7 +38,7 @@ class GraphSettings(Disturbance):
     train: Annotated[Literal["false", "sim", "robot"], BeforeValidator(_off_is_false)] = Field(
         "false", description="sim: transfer in a private simulation; robot: learn from the running robot"
     )
-    method: Method | None = Field(None, description="the trainer's method: cpo, feat, cpo_plus or feat_plus")
+    method: Method | None = Field(None, description="the trainer's method: robust, cpo, feat, cpo_plus or feat_plus")
     steps: Whole | None = Field(None, ge=1, description="the steps that the trainer learns from")
     out: str | None = Field(None, description="the trainer's run folder; by default a new one under runs/")
     resume: bool = Field(False, description="the trainer goes on from the checkpoint in `out`")
@@ -56,6 +59,11 @@ class GraphSettings(Disturbance):
     discovery: Annotated[Literal["localhost", "environment"], Word] | None = Field(
         None, description="localhost (the default in sim), or environment to leave ROS's own setting alone"
     )
+    use_sim_time: bool = Field(False, description="with robot:=hardware: the robot is a simulator that runs on /clock")
+    accept_policies: bool = Field(False, description="take a policy that any node publishes on policy/update")
+    despite_scores: str | None = Field(
+        None, description="on hardware: the name or identity of a policy that may run although its stored scores fail"
+    )
     hardware: Hardware = Hardware()
     safety: Safety = Safety()
     training: dict[str, Any] = {}
@@ -71,7 +79,7 @@ class GraphSettings(Disturbance):
 
     @property
     def environment(self) -> dict[str, str]:
-        return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} if self.discovery == "localhost" else {}
+        return THIS_HOST_ONLY if self.discovery == "localhost" else {}
 
     @property
     def noisy(self) -> bool:
@@ -82,10 +90,22 @@ class GraphSettings(Disturbance):
 ARGUMENTS = {name: str(field.description) for name, field in GraphSettings.model_fields.items() if field.description}
 
 
-def _read(path: Path) -> dict[str, Any]:
-    saved = relative_to_file(read_yaml(path), path, names=("policy", "brake"), paths=PATHS)
+def _read(path: Path, namespace: str = "") -> dict[str, Any]:
+    """A config file of ours, or a ROS parameters file."""
+    saved = read_yaml(path)
+    if is_parameters_file(saved):
+        saved = ours(from_parameters_file(saved, namespace, path), GraphSettings.model_fields)
+    saved = relative_to_file(saved, path, names=("policy", "brake"), paths=PATHS)
     validate(GraphSettings, saved, path)
     return saved
+
+
+def from_ros(parameters: Iterable[tuple[str, Any] | str], namespace: str = "") -> dict[str, Any]:
+    """The graph's settings among ROS parameters, each a name with its value or the path of a file. The last wins."""
+    found: dict[str, Any] = {}
+    for parameter in parameters:
+        found |= flat(dict([parameter]) if isinstance(parameter, tuple) else _read(absolute(parameter), namespace))
+    return ours(nested(found), GraphSettings.model_fields)
 
 
 def resolve(arguments: dict[str, Any]) -> GraphSettings:
@@ -95,7 +115,7 @@ def resolve(arguments: dict[str, Any]) -> GraphSettings:
     saved: dict[str, Any] = {}
     if stated.config:
         path = locate(stated.config, "config", ".yaml")
-        saved = _read(path)
+        saved = _read(path, stated.namespace)
         given["config"] = str(path)
     merged = validate(GraphSettings, saved | given, "argument")
     defaults: dict[str, Any] = (

@@ -1,12 +1,16 @@
 """The graph's settings with their policy and robot, checked against each other."""
 
+from pathlib import Path
+
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import shipped_policy
 from feat_ros.graph.arguments import GraphSettings
 from feat_ros.runtime.hardware import SIM_TOPICS, Hardware, Wiring
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Assembler
+from feat_ros.safety.clocks import LOCKSTEP_PATIENCE, Clock, FollowingClock, SimulatorClock
 from feat_ros.safety.monitor import Monitor
+from feat_ros.safety.stops import Stops
 from feat_ros.task.mdp import Bounds
 
 DEFAULT_BRAKE = "brake"
@@ -30,10 +34,27 @@ class Deployment:
     def assembler(self, after_noise: bool = False) -> Assembler:
         """For the robot's own topics, or for the noise node's, which are in the model's conventions."""
         wiring = Wiring(Hardware(), self.mdp) if after_noise else self.wiring
-        return Assembler(self.mdp.robot, wiring, self.settings.simulated, self.settings.lockstep)
+        aligned = after_noise or self.settings.simulated
+        return Assembler(self.mdp.robot, wiring, aligned, self.settings.lockstep)
 
     def monitor(self) -> Monitor:
-        return Monitor(self.mdp, self.assembler(), self.settings.safety, self.brake(), self.settings.simulated)
+        return Monitor(Stops(self.mdp, self.settings.safety, self.brake()), self.assembler(), self.settings.simulated)
+
+    def clock(self) -> Clock:
+        if self.settings.lockstep:
+            return FollowingClock(LOCKSTEP_PATIENCE)
+        return SimulatorClock() if self.settings.use_sim_time else Clock()
+
+    def require_trust(self, policy: Policy) -> None:
+        """On hardware, refuse a policy whose stored scores fail, unless the settings name it."""
+        card, path = policy.manifest.scorecard, Path(policy.origin)
+        name = path.parent.name if path.stem == "policy" else path.stem
+        named = self.settings.despite_scores in (name, policy.identity)
+        if card and card.failures and not named and not self.settings.simulated:
+            raise InputError(
+                f"{policy.origin} failed its scorecard: {card.failures[0]} "
+                f"To run it all the same, set despite_scores:={policy.identity}"
+            )
 
     def brake(self) -> Policy | None:
         """The brake policy, or None to brake by damping."""
@@ -41,7 +62,7 @@ class Deployment:
         if name == "damping":
             return None
         brake = load_policy(name or shipped_policy(DEFAULT_BRAKE))
-        if brake.manifest.task.name != "brake":
+        if not brake.manifest.task.is_brake:
             raise InputError(f"brake: {brake.origin} was not trained to stop; train one with `feat train --task brake`")
         difference = brake.manifest.mismatch(self.mdp)
         if difference and name:

@@ -1,15 +1,19 @@
 """Answers sensor samples with the policy's torques."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String, UInt8MultiArray
 
 from feat_ros.core.errors import InputError
-from feat_ros.nodes.base import BACKLOG, LATCHED, RELIABLE, GraphNode
-from feat_ros.nodes.messages import ArrayPublisher, Diagnostics, doubles, listen_to_sensors, set_stamp
+from feat_ros.nodes.graph_node import GraphNode
+from feat_ros.nodes.loop_node import BACKLOG, LATCHED, RELIABLE
+from feat_ros.nodes.messages import ArrayPublisher, Diagnostics, doubles, listen_to_sensors, sender_of, set_stamp
 from feat_ros.runtime.control import Control
+from feat_ros.runtime.handover import Handover
 from feat_ros.runtime.hardware import NOISY_TOPICS
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Sample
@@ -26,51 +30,60 @@ class Controller(GraphNode):
         super().__init__("controller")
         deployment, settings = self.deployment, self.settings
         self.learning = settings.train == "robot"
-        policy = (
-            Policy(deployment.policy.data, deployment.policy.origin, unclipped=True)
-            if self.learning
-            else deployment.policy
+        policy = deployment.policy
+        deployment.require_trust(policy)
+        self.control = Control(
+            Policy(policy.data, policy.origin, unclipped=True) if self.learning else policy, settings.seed
         )
-        self.control = Control(policy, settings.seed)
+        self.handover = Handover(self.control)
         self.message = JointState(name=deployment.mdp.robot.joints)
+        self.message.header.frame_id = self.membership.identity
         self.commands = self.create_publisher(JointState, "policy/command", RELIABLE)
         self.versions = self.create_publisher(String, "policy/version", LATCHED)
         self.diagnostics = Diagnostics(self)
         self.announced: Policy | None = None
-        self.idle = False
-        topics = NOISY_TOPICS if settings.noisy else deployment.topics
-        listen_to_sensors(self.listen, topics, deployment.assembler(after_noise=settings.noisy), self.on_sample)
-        self.create_subscription(UInt8MultiArray, "policy/update", self.on_update, LATCHED)
-        if not settings.lockstep:  # there arming comes with a new episode, which clears the memory in step
-            self.create_subscription(
-                String, "safety/state", lambda m: setattr(self, "idle", m.data != Mode.ARMED), LATCHED
-            )
+        assembler = deployment.assembler(after_noise=settings.noisy)
+        self.follow_monitor(assembler)
+        listen_to_sensors(self.listen, NOISY_TOPICS if settings.noisy else deployment.topics, assembler, self.on_sample)
+        updates = partial(self.on_policy, "policy/update", self.handover.offer_good)
+        self.create_subscription(UInt8MultiArray, "policy/update", updates, LATCHED)
         if self.learning:
-            self.policy_steps = ArrayPublisher(self, "policy/step", BACKLOG)
-            self.create_subscription(
-                Bool, "policy/explore", lambda m: setattr(self.control, "exploring", m.data), LATCHED
-            )
+            self.steps = ArrayPublisher(self, "policy/step", BACKLOG)
+            trials = partial(self.on_policy, "policy/trial", self.handover.offer_trial)
+            self.create_subscription(UInt8MultiArray, "policy/trial", trials, LATCHED)
+            self.listen(Bool, "policy/explore", lambda m: self.handover.renew(m.data, time.monotonic()), RELIABLE)
 
     def on_sample(self, sample: Sample) -> None:
-        if self.idle:
+        if self.mode is None and not self.settings.simulated:
+            return  # it would not hear of the arming, nor take its heading then
+        if self.mode is not Mode.ARMED and not self.settings.lockstep:  # there a new episode clears it, in step
             self.control.forget()  # its commands are not being applied
         previous = self.control.last
+        self.handover.apply(time.monotonic())
         if decision := self.control.answer(sample):
             set_stamp(self.message, sample.stamp)
             self.message.effort = doubles(decision.torque)
             self.commands.publish(self.message)
             if self.learning and decision is not previous:
-                self.policy_steps.publish(PolicyStep.pack(decision))
+                self.steps.publish(PolicyStep.pack(decision))
 
-    def on_update(self, message: UInt8MultiArray) -> None:
+    def on_policy(self, topic: str, offer: Callable[[Policy], None], message: UInt8MultiArray) -> None:
+        from_our_trainer = self.settings.train != "false" and sender_of(message) == self.membership.identity
         try:
-            self.control.offer(Policy(bytes(message.data), "policy/update", self.learning))
+            if not (from_our_trainer or self.settings.accept_policies):
+                raise InputError(f"{topic} takes a policy from outside the graph only with accept_policies:=true")
+            policy = Policy(bytes(message.data), topic, self.learning)
+            if not from_our_trainer:
+                self.deployment.require_trust(policy)
+            offer(policy)
         except InputError as error:
             self.log.error(f"refused a new policy, and the running one carries on: {error}")
             self.diagnostics.publish(1, f"refused: {error}", {"policy": self.control.policy.identity})
 
     def change(self, values: dict[str, Any]) -> None:
-        self.control.offer(load_policy(str(values["policy"]), self.learning))
+        policy = load_policy(str(values["policy"]), self.learning)
+        self.deployment.require_trust(policy)
+        self.handover.offer_good(policy)
 
     def tick(self) -> float:
         if (policy := self.control.policy) is not self.announced:
@@ -81,4 +94,6 @@ class Controller(GraphNode):
 
     def finished(self) -> bool:
         """After a signal it keeps answering for a moment, so that the monitor brakes in its own time."""
-        return self.leaving_since is not None and (self.idle or time.monotonic() - self.leaving_since > 0.3)
+        if self.leaving_since is None:
+            return False
+        return self.mode is not Mode.ARMED or time.monotonic() - self.leaving_since > 0.3

@@ -1,9 +1,10 @@
-"""Listens to a live robot for a few seconds. It publishes no command."""
+"""Listens to a live robot for the doctor. It publishes no command."""
 
 import os
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,63 +12,111 @@ import rclpy
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
+from feat_ros.core.errors import RunError
 from feat_ros.graph.deployment import Deployment
+from feat_ros.nodes.drive import COMMAND_TYPE, drives, writers
 from feat_ros.nodes.messages import listen_to_sensors, type_name
-from feat_ros.nodes.transport import without_shared_memory
-from feat_ros.runtime.readings import Sample
+from feat_ros.nodes.transport import configure_transport
+from feat_ros.nodes.wait_set import FastSubscriptions
+from feat_ros.runtime.readings import Assembler, Feed, Sample
+from feat_ros.runtime.stamps import SECOND, StampClock
 from feat_ros.safety.doctor import Finding, feed_findings, state_findings
+from feat_ros.safety.guided_check import Moment
+from feat_ros.safety.sensor_health import SensorHealth
+from feat_ros.task.robot import VX, VZ
 
-COMMAND_TYPE = "std_msgs/msg/Float64MultiArray"
 DISCOVERY_SECONDS = 7  # DDS now and then misses a node, and finds it at its next announcement, 3 s later
+SILENCE_SECONDS = 3
+MOMENT_SECONDS = 0.02  # between the samples of a guided check
 
 
-def examine(deployment: Deployment, seconds: float) -> list[Finding]:
+@contextmanager
+def listening(deployment: Deployment) -> Iterator["Listener"]:
     os.environ.update(deployment.settings.environment)
-    rclpy.init(args=[])
-    with without_shared_memory():
-        node = Node("doctor", namespace=deployment.settings.namespace)
+    configure_transport()
+    rclpy.init(args=["--ros-args", "-p", f"use_sim_time:={str(deployment.settings.use_sim_time).lower()}"])
+    node = Node("doctor", namespace=deployment.settings.namespace)
     try:
-        return _examine(node, deployment, seconds)
+        yield Listener(node, deployment)
     finally:
         node.destroy_node()
         rclpy.try_shutdown()
 
 
-def _examine(node: Node, deployment: Deployment, seconds: float) -> list[Finding]:
-    assembler, topics = deployment.assembler(), deployment.topics
-    samples: list[Sample] = []
-    heard: Counter[str] = Counter()
-    kinds: dict[str, str] = {}
+class Listener:
+    def __init__(self, node: Node, deployment: Deployment) -> None:
+        self._node, self._deployment, self._subscriptions = node, deployment, FastSubscriptions(node)
+        self._heard: Counter[str] = Counter()
+        self._kinds: dict[str, str] = {}
+        self._samples: deque[Sample] = deque()
+        self._clock, self._assembler = deployment.clock(), deployment.assembler()
+        settings = deployment.settings
+        self._health = SensorHealth(deployment.mdp, self._assembler, settings.safety, settings.simulated)
+        self._assembler.on_reading = self._on_reading
+        self._other_samples: deque[Sample] = deque(maxlen=1)
+        listen_to_sensors(self._listen, deployment.topics, self._assembler, self._samples.append)
+        other = Assembler(deployment.mdp.robot, deployment.wiring.with_other_velocity_frame())
+        listen_to_sensors(self._subscriptions.add, deployment.topics, other, self._other_samples.append)
 
-    def listen(kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile) -> None:
-        kinds[topic] = type_name(kind)
+    def at_rest(self, seconds: float) -> list[Finding]:
+        node, deployment = self._node, self._deployment
+        commands = node.resolve_topic_name(deployment.topics.commands)
+        self._spin(DISCOVERY_SECONDS, lambda: len(self._heard) == len(self._kinds) and bool(drives(node, commands)))
+        self._spin(seconds)
+        found = []
+        for feed in self._assembler.feeds:
+            topic = getattr(deployment.topics, feed.key)
+            found.append(_publishers(node, topic, self._kinds[topic], feed.key, self._heard[topic]))
+            if self._heard[topic]:
+                found += feed_findings(feed, topic, self._assembler.collector, deployment.period)
+        found += _drive(node, commands)
+        if len(self._samples) > 1:
+            fault = self._health.lateness(self._now()) or self._health.doubt(self._ros_time())
+            found.append(Finding("stamps", fault or "all are recent", fault and "the monitor will not arm like this"))
+            states = np.array([sample.state for sample in self._samples])
+            found += state_findings(states, deployment.policy.manifest, deployment.settings.safety)
+        return found
 
+    def moments(self) -> Iterator[Moment]:
+        stamps, due = StampClock(), 0.0
+        while True:
+            self._samples.clear()
+            self._spin(SILENCE_SECONDS, lambda: bool(self._samples))
+            if not self._samples:
+                raise RunError("the sensors give no whole sample, which the guided check needs")
+            sample, other = self._samples[-1], (self._other_samples or self._samples)[-1]
+            stamps.advance(sample.stamp)
+            if (seconds := stamps.nanoseconds / SECOND) >= due:
+                due = seconds + MOMENT_SECONDS
+                yield Moment(seconds, sample.state, other.state[VX : VZ + 1])
+
+    def _listen(self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile) -> None:
         def count(message: Any) -> None:
-            heard[topic] += 1
+            self._heard[topic] += 1
             callback(message)
 
-        node.create_subscription(kind, topic, count, qos)
+        self._kinds[topic] = type_name(kind)
+        self._subscriptions.add(kind, topic, count, qos)
 
-    listen_to_sensors(listen, topics, assembler, samples.append)
-    _spin(node, DISCOVERY_SECONDS, lambda: len(heard) == len(kinds) and node.count_subscribers(topics.commands) > 0)
-    _spin(node, seconds)
-    found = []
-    for feed, key in zip(assembler.feeds, ("joint_states", "imu", "odom"), strict=True):
-        topic = getattr(topics, key)
-        found.append(_publishers(node, topic, kinds[topic], key, heard[topic]))
-        found += feed_findings(feed, topic, heard[topic], deployment.period) if heard[topic] else []
-    found += _drive(node, topics.commands)
-    if len(samples) > 1:
-        found += state_findings(
-            np.array([sample.state for sample in samples]), deployment.policy.manifest, deployment.settings.safety
-        )
-    return found
+    def _ros_time(self) -> float:
+        return float(self._node.get_clock().now().nanoseconds / SECOND)
 
+    def _now(self) -> float:
+        return self._clock.now(time.monotonic())
 
-def _spin(node: Node, seconds: float, done: Callable[[], bool] = lambda: False) -> None:
-    end = time.monotonic() + seconds
-    while time.monotonic() < end and rclpy.ok() and not done():
-        rclpy.spin_once(node, timeout_sec=0.05)
+    def _on_reading(self, feed: Feed) -> None:
+        self._clock.hear_stamp(feed.stamp / SECOND, time.monotonic())
+        self._health.take(feed, self._now())
+
+    def _spin(self, seconds: float, done: Callable[[], bool] = lambda: False) -> None:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end and not done():
+            if self._deployment.settings.use_sim_time:
+                rclpy.spin_once(self._node, timeout_sec=0)
+                self._clock.hear_clock(self._ros_time(), time.monotonic())
+            self._subscriptions.wait(0.01)
+            self._subscriptions.deliver()
+            self._health.review(remember=False)
 
 
 def _publishers(node: Node, topic: str, kind: str, key: str, heard: int) -> Finding:
@@ -86,24 +135,15 @@ def _publishers(node: Node, topic: str, kind: str, key: str, heard: int) -> Find
 
 
 def _drive(node: Node, topic: str) -> list[Finding]:
-    name = node.resolve_topic_name(topic)
-    drives = [
-        i
-        for i in node.get_subscriptions_info_by_topic(name)
-        if i.topic_type == COMMAND_TYPE and i.node_name != "recorder"
-    ]
-    if drives:
-        found = [Finding(topic, f"read by {drives[0].node_name}, QoS {drives[0].qos_profile.reliability.name.lower()}")]
-    else:
+    if readers := drives(node, topic):
         found = [
-            Finding(
-                topic,
-                f"nothing reads {COMMAND_TYPE} there",
-                "activate the effort controller, or set hardware.topics.commands",
-            )
+            Finding(topic, f"read by {readers[0].node_name}, QoS {readers[0].qos_profile.reliability.name.lower()}")
         ]
-    rivals = [info.node_name for info in node.get_publishers_info_by_topic(name) if info.node_name != "safety_monitor"]
-    return found + [
-        Finding(topic, f"{rival} already publishes torques", "stop it; the monitor will not arm beside it")
-        for rival in rivals
-    ]
+    else:
+        fix = "activate the controller, or set hardware.topics.commands"
+        found = [Finding(topic, f"no drive reads {COMMAND_TYPE} there", fix)]
+    for rival in set(writers(node, topic)) - {"safety_monitor"}:
+        found.append(
+            Finding(topic, f"{rival} already publishes torques", "stop it; the monitor will not arm beside it")
+        )
+    return found

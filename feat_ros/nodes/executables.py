@@ -1,20 +1,35 @@
 """The executables. Each imports only its own node, so the robot's computer needs neither torch nor MuJoCo."""
 
-import importlib
 import os
+import pkgutil
 import sys
 from functools import partial
 
 from feat_ros.core.errors import exit_code
 
+CLASSES = {
+    "simulator": "simulator:Simulator",
+    "noise_injector": "noise_injector:NoiseInjector",
+    "controller": "controller:Controller",
+    "safety_monitor": "safety_monitor:SafetyMonitor",
+    "deadman": "deadman_node:DeadmanNode",
+    "trainer": "trainer:Trainer",
+    "recorder": "recorder:Recorder",
+    "viewer": "viewer:Viewer",
+}
+HARDWARE_HINTS = ("robot:=", "config:=", "discovery:=", "--params-file")
+
 
 def run(name: str) -> int:
     def program() -> int:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        from feat_ros.nodes.base import run_node
+        from feat_ros.graph.membership import Membership
+        from feat_ros.nodes.loop_node import run_node
 
-        module = importlib.import_module(f"feat_ros.nodes.{name}")
-        run_node(getattr(module, name.title().replace("_", "")))
+        by_hand = not Membership.of_this_process().launcher
+        if by_hand and name != "deadman" and not any(word.startswith(HARDWARE_HINTS) for word in sys.argv):
+            os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"  # a simulation's node
+        run_node(pkgutil.resolve_name(f"feat_ros.nodes.{CLASSES[name]}"))
         return 0
 
     return exit_code(name, program)
@@ -24,6 +39,7 @@ simulator = partial(run, "simulator")
 noise_injector = partial(run, "noise_injector")
 controller = partial(run, "controller")
 safety_monitor = partial(run, "safety_monitor")
+deadman = partial(run, "deadman")
 trainer = partial(run, "trainer")
 recorder = partial(run, "recorder")
 viewer = partial(run, "viewer")

@@ -1,7 +1,6 @@
 """Between ROS messages and plain values."""
 
 import array
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -9,13 +8,17 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from sensor_msgs.msg import Imu, JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, MultiArrayDimension, UInt8MultiArray
 
 from feat_ros.core.arrays import Array
-from feat_ros.nodes.base import BEST_EFFORT, RELIABLE
+from feat_ros.nodes.loop_node import BEST_EFFORT, RELIABLE
+from feat_ros.runtime.frames import to_readings
 from feat_ros.runtime.hardware import Topics
-from feat_ros.runtime.readings import SECOND, Assembler, Sample, to_readings
+from feat_ros.runtime.readings import Assembler, Sample
+from feat_ros.runtime.stamps import SECOND
 from feat_ros.task.robot import Robot
+
+IMU_FIELDS = [(field, f"{field}_covariance") for field in ("orientation", "angular_velocity")]
 
 
 def type_name(kind: type) -> str:
@@ -46,30 +49,36 @@ class ArrayPublisher:
         self.publisher.publish(self._message)
 
 
+def policy_message(data: bytes, graph: str) -> UInt8MultiArray:
+    """A policy file, labelled with the identity of the graph that sends it."""
+    message = UInt8MultiArray(data=array.array("B", data))
+    message.layout.dim = [MultiArrayDimension(label=graph, size=len(data), stride=len(data))]
+    return message
+
+
+def sender_of(message: UInt8MultiArray) -> str | None:
+    return message.layout.dim[0].label if message.layout.dim else None
+
+
 def listen_to_sensors(
-    listen: Callable[..., object],
-    topics: Topics,
-    assembler: Assembler,
-    take: Callable[[Sample], object],
-    now: Callable[[int], float] = lambda stamp: time.monotonic(),
+    listen: Callable[..., object], topics: Topics, assembler: Assembler, take: Callable[[Sample], object]
 ) -> None:
-    """Feed `assembler` from a robot's three topics, and pass on each sample. `now` is given the message's stamp."""
+    """Feed `assembler` from a robot's topics, and pass on each sample."""
 
     def on_imu(message: Imu) -> None:
-        q, w, stamp = message.orientation, message.angular_velocity, stamp_of(message)
-        if sample := assembler.imu(stamp, (q.x, q.y, q.z, q.w, w.x, w.y, w.z), now(stamp)):
+        q, w = message.orientation, message.angular_velocity
+        lacking = next((field for field, covariance in IMU_FIELDS if getattr(message, covariance)[0] == -1), None)
+        if sample := assembler.imu(stamp_of(message), (q.x, q.y, q.z, q.w, w.x, w.y, w.z), lacking):
             take(sample)
 
     def on_odom(message: Odometry) -> None:
-        p, v, stamp = message.pose.pose.position, message.twist.twist.linear, stamp_of(message)
-        if sample := assembler.odom(stamp, (p.x, p.y, p.z, v.x, v.y, v.z), now(stamp)):
+        p, q, v = message.pose.pose.position, message.pose.pose.orientation, message.twist.twist.linear
+        if sample := assembler.odom(stamp_of(message), (p.x, p.y, p.z, q.x, q.y, q.z, q.w, v.x, v.y, v.z)):
             take(sample)
 
     def on_joints(message: JointState) -> None:
-        stamp = stamp_of(message)
-        if sample := assembler.joints(
-            stamp, message.header.frame_id, message.name, message.position, message.velocity, now(stamp)
-        ):
+        episode = message.header.frame_id
+        if sample := assembler.joints(stamp_of(message), episode, message.name, message.position, message.velocity):
             take(sample)
 
     listen(Imu, topics.imu, on_imu, BEST_EFFORT)
@@ -96,7 +105,9 @@ class SensorPublisher:
     def publish(self, sample: Sample, effort: Array | None = None) -> None:
         q, w, joints = self._imu.orientation, self._imu.angular_velocity, self._joints
         p, v = self._odom.pose.pose.position, self._odom.twist.twist.linear
-        (q.x, q.y, q.z, q.w, w.x, w.y, w.z), (p.x, p.y, p.z, v.x, v.y, v.z) = to_readings(sample.state, self._robot)
+        imu, odom = to_readings(sample.state, self._robot)
+        q.x, q.y, q.z, q.w, w.x, w.y, w.z = imu
+        p.x, p.y, p.z, *_, v.x, v.y, v.z = odom  # its orientation is the IMU's
         set_stamp(joints, sample.stamp)
         joints.header.frame_id = sample.episode
         joints.position, joints.velocity = (

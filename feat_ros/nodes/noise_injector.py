@@ -4,10 +4,11 @@ from typing import Any
 
 from feat_ros.core.config import validate
 from feat_ros.graph.arguments import SENSOR_FAULTS
-from feat_ros.nodes.base import GraphNode
+from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.messages import SensorPublisher, listen_to_sensors
 from feat_ros.runtime.control import Noise
 from feat_ros.runtime.hardware import NOISY_TOPICS
+from feat_ros.runtime.readings import Sample
 from feat_ros.task.disturbance import Disturbance
 
 
@@ -19,13 +20,14 @@ class NoiseInjector(GraphNode):
         deployment = self.deployment
         self.disturbance = self.settings.disturbance()
         self.noise = Noise(deployment.mdp, self.disturbance, self.settings.seed)
-        output = SensorPublisher(self, NOISY_TOPICS, deployment.mdp.robot)
-        listen_to_sensors(
-            self.listen,
-            deployment.topics,
-            deployment.assembler(),
-            lambda s: output.publish(self.noise.apply(s)),
-        )
+        self.output = SensorPublisher(self, NOISY_TOPICS, deployment.mdp.robot)
+        assembler = deployment.assembler()
+        self.follow_monitor(assembler)
+        listen_to_sensors(self.listen, deployment.topics, assembler, self.on_sample)
+
+    def on_sample(self, sample: Sample) -> None:
+        if self.mode or self.settings.simulated:  # on hardware it must hear of the arming, to take its heading then
+            self.output.publish(self.noise.apply(sample))
 
     def change(self, values: dict[str, Any]) -> None:
         typed = {

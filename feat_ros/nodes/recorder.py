@@ -14,7 +14,8 @@ from visualization_msgs.msg import MarkerArray
 from feat_ros.bags.writer import BagWriter
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute
-from feat_ros.nodes.base import LATCHED, GraphNode
+from feat_ros.nodes.graph_node import GraphNode
+from feat_ros.nodes.loop_node import LATCHED
 from feat_ros.nodes.messages import type_name
 from feat_ros.runtime.hardware import NOISY_TOPICS
 
@@ -45,7 +46,7 @@ class Recorder(GraphNode):
             latched["policy/update"] = UInt8MultiArray
         if settings.train == "robot":
             streams |= {"policy/step": Float64MultiArray, "safety/step": Float64MultiArray}
-            latched["policy/explore"] = Bool
+            streams["policy/explore"], latched["policy/trial"] = Bool, UInt8MultiArray
         if settings.view:
             streams["view/markers"] = MarkerArray
         kinds = {self.resolve_topic_name(name): (kind, name in latched) for name, kind in (streams | latched).items()}

@@ -7,10 +7,11 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from feat_ros.nodes.base import RELIABLE, GraphNode
+from feat_ros.nodes.graph_node import GraphNode
+from feat_ros.nodes.loop_node import RELIABLE
 from feat_ros.nodes.messages import SensorPublisher
 from feat_ros.runtime.hardware import SIM_TOPICS
-from feat_ros.runtime.readings import SECOND
+from feat_ros.runtime.stamps import SECOND
 from feat_ros.sim.scene import scene_of
 from feat_ros.sim.simulated_robot import SimulatedRobot
 

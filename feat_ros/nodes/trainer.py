@@ -1,28 +1,29 @@
 """Trains beside the running robot, and hands each new policy to the controller."""
 
-import array
 import os
 import time
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
+from rclpy.clock import Clock, ClockType
 from std_msgs.msg import Bool, Float64, Float64MultiArray, UInt8MultiArray
 
 from feat_ros.core.errors import InputError
-from feat_ros.nodes.base import BACKLOG, LATCHED, GraphNode
-from feat_ros.nodes.messages import Diagnostics
+from feat_ros.nodes.graph_node import GraphNode
+from feat_ros.nodes.loop_node import BACKLOG, LATCHED, RELIABLE
+from feat_ros.nodes.messages import Diagnostics, policy_message
+from feat_ros.runtime.handover import RENEW_SECONDS
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.steps import MonitorStep, PolicyStep
 from feat_ros.training import on_robot
-from feat_ros.training.evaluate import evaluate
 from feat_ros.training.folder import has_checkpoint
+from feat_ros.training.judging import handover_refusal
 from feat_ros.training.loop import open_run, optimise
 from feat_ros.training.robot_steps import Joiner
 from feat_ros.training.run import Run
 
 SIM_DEFAULTS = {"steps": 100 * 4096, "threads": 1}
-TRIAL_EPISODES = 16
 LOG_SECONDS = 2.0
 
 
@@ -59,7 +60,9 @@ class Trainer(GraphNode):
             mdp = self.deployment.mdp
             self.joiner, self.learner = Joiner(mdp), on_robot.RobotTrainer(self.training, self.folder)
             self.stack.callback(self.learner.save)
-            self.explore = self.create_publisher(Bool, "policy/explore", LATCHED)
+            self.trials = self.create_publisher(UInt8MultiArray, "policy/trial", LATCHED)
+            self.explore = self.create_publisher(Bool, "policy/explore", RELIABLE)
+            self.create_timer(RENEW_SECONDS, self.renew, clock=Clock(clock_type=ClockType.STEADY_TIME))
             sizes = len(mdp.observed), len(mdp.robot.joints)
             self.listen(
                 Float64MultiArray,
@@ -67,8 +70,8 @@ class Trainer(GraphNode):
                 lambda m: self.joiner.add_policy_step(PolicyStep.unpack(np.array(m.data), *sizes)),
                 BACKLOG,
             )
-            self.hand_over(self.learner.policy)
-            self.explore.publish(Bool(data=not self.learner.done))
+            self.good: Policy | None = None
+            self.start_trial()
             self.listen(Float64MultiArray, "safety/step", self.on_monitor_step, BACKLOG)
 
     def run(self) -> None:
@@ -82,18 +85,13 @@ class Trainer(GraphNode):
             self.spin_round(0)
             return self.finished()
 
-        if path := optimise(self.training, self.folder, watch):
-            policy, trial = load_policy(path), self.training.settings.disturbance().model_dump() | {"threads": 1}
-            old, new = (evaluate(p, episodes=TRIAL_EPISODES, **trial).cost for p in (self.deployment.policy, policy))
-            if (new.low or 0) > max(old.high or 0, self.training.scene.mdp.limits.min()):
-                self.log.warning(
-                    f"keeping the running policy: {path} has a cost of {new.mean:.4f} against {old.mean:.4f}"
-                )
-            else:
-                self.hand_over(policy)
-                self.log.info(f"wrote {path}, and handed it to the controller")
-        else:
+        if not (path := optimise(self.training, self.folder, watch)):
             self.log.info(f"stopped early; go on with out:={self.folder.path} resume:=true")
+        elif refusal := handover_refusal(self.training, self.deployment.policy):
+            self.log.warning(f"keeping the running policy, since {path} was refused: {refusal}")
+        else:
+            self.hand_over(load_policy(path))
+            self.log.info(f"wrote {path}, and handed it to the controller")
 
     def on_monitor_step(self, message: Float64MultiArray) -> None:
         if step := self.joiner.add_monitor_step(MonitorStep.unpack(np.array(message.data))):
@@ -101,17 +99,26 @@ class Trainer(GraphNode):
 
     def tick(self) -> float:
         if self.on_robot and self.joiner.driving and (row := self.learner.advance()):
-            self.hand_over(self.learner.policy)
+            self.start_trial()
             self.report(row)
-            if row["rolled_back"]:
-                self.log.warning(f"a policy's cost rose to {row['cost']:.3f}; back to {self.learner.policy.identity}")
+            if reasons := " ".join(self.learner.reasons):
+                self.log.warning(f"back to the last good policy, {self.learner.good.identity}: {reasons}")
             if self.learner.done:
-                self.explore.publish(Bool(data=False))
                 self.log.info(f"finished; the last good policy is in {self.folder.path}")
         return super().tick()
 
     def hand_over(self, policy: Policy) -> None:
-        self.updates.publish(UInt8MultiArray(data=array.array("B", policy.data)))
+        self.updates.publish(policy_message(policy.data, self.membership.identity))
+
+    def start_trial(self) -> None:
+        if self.learner.good is not self.good:
+            self.good = self.learner.good
+            self.hand_over(self.good)
+        self.trials.publish(policy_message(self.learner.policy.data, self.membership.identity))
+
+    def renew(self) -> None:
+        """The controller explores only while it keeps hearing this."""
+        self.explore.publish(Bool(data=not self.learner.done and not self.leaving_since))
 
     def report(self, row: dict[str, float]) -> None:
         row = row | {"progress": min(1.0, row["steps"] / self.training.settings.steps)}

@@ -2,44 +2,32 @@
 
 When several processes open a newcomer's shared-memory port at once, Fast DDS's health check sleeps for a
 third of a second while it holds the lock that every publisher needs. One `ros2 topic echo` is then enough
-to stop the robot. No setting turns that transport off under ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST, but
-Fast DDS falls back on UDP when it cannot make its segment.
+to stop the robot.
 """
 
 import os
-import resource
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
-SMALLER_THAN_A_SEGMENT = 4096  # bytes
-STUB_BYTES = 1  # what is left of a segment that could not be made
-LOG_SECONDS = 0.05  # its log is written by another thread
+from rclpy.utilities import get_rmw_implementation_identifier
+
+from feat_ros.core.files import share
+
+RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")  # Jazzy's, and Kilted's
+USERS_VARIABLES = (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS", "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
+USERS_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")  # read from the working folder
 
 
-@contextmanager
-def without_shared_memory() -> Iterator[None]:
-    """Create the process's first node in here. Fast DDS's complaint about the segment and its stub are dropped."""
-    before = _segments()
-    limits, streams = resource.getrlimit(resource.RLIMIT_FSIZE), {fd: os.dup(fd) for fd in (1, 2)}
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        for fd in streams:
-            os.dup2(nowhere.fileno(), fd)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (SMALLER_THAN_A_SEGMENT, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        time.sleep(LOG_SECONDS)
-        for fd, saved in streams.items():
-            os.dup2(saved, fd)
-            os.close(saved)
-        for path in _segments() - before:
-            with suppress(OSError):  # a node that starts beside this one may be first
-                if path.stat().st_size == STUB_BYTES:
-                    path.unlink()
-
-
-def _segments() -> set[Path]:
-    return set(Path("/dev/shm").glob("fast*_*"))
+def configure_transport() -> None:
+    """Call before `rclpy.init`. Another middleware, or a configuration of the user's own, is left as it is."""
+    configured = any(map(os.environ.get, USERS_VARIABLES)) or any(Path(name).exists() for name in USERS_FILES)
+    if configured or "fastrtps" not in get_rmw_implementation_identifier():
+        return
+    if os.environ.get(RANGE) != "LOCALHOST":
+        os.environ["FASTDDS_BUILTIN_TRANSPORTS"] = "UDPv4"
+        return
+    # Under LOCALHOST, ROS adds shared memory to any profile. Ours keeps to this host by itself.
+    profile = str(share() / "config" / "loopback_dds.xml")
+    os.environ.update(dict.fromkeys(PROFILE_VARIABLES, profile))
+    os.environ[RANGE] = "SYSTEM_DEFAULT"
+    os.environ["FASTDDS_BUILTIN_TRANSPORTS"] = "NONE"  # should the profile not load, nothing leaves the process

@@ -6,15 +6,17 @@ from functools import partial
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from std_msgs.msg import String, UInt64
+from std_msgs.msg import UInt64
 from visualization_msgs.msg import Marker, MarkerArray
 
 from feat_ros.core.arrays import Array
-from feat_ros.nodes.base import LATCHED, RELIABLE, GraphNode
+from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.live_page import Page
+from feat_ros.nodes.loop_node import LATCHED, RELIABLE
 from feat_ros.nodes.messages import listen_to_sensors
 from feat_ros.runtime.hardware import NOISY_TOPICS
-from feat_ros.runtime.readings import SECOND, Sample
+from feat_ros.runtime.readings import Sample
+from feat_ros.runtime.stamps import SECOND
 from feat_ros.sim.scene import scene_of
 from feat_ros.sim.shapes import Figure, Shape
 
@@ -33,13 +35,13 @@ class Viewer(GraphNode):
         self.log.info(f"the live page is at http://{settings.view_host}:{self.page.server.get_port()}")
         self.true: dict[int, Sample] = {}
         self.noisy: dict[int, Sample] = {}
-        self.mode, self.violations = "", 0
+        self.violations = 0
         self.first: int | None = None
         sides = [(deployment.topics, self.true), (NOISY_TOPICS, self.noisy)][: 1 + settings.noisy]
         for topics, kept in sides:
             assembler = deployment.assembler(after_noise=kept is self.noisy)
+            self.follow_monitor(assembler)
             listen_to_sensors(self.listen, topics, assembler, partial(_keep, kept))
-        self.listen(String, "safety/state", lambda m: setattr(self, "mode", m.data), LATCHED)
         self.listen(UInt64, "safety/violations", lambda m: setattr(self, "violations", m.data), LATCHED)
         self.markers = self.create_publisher(MarkerArray, "view/markers", RELIABLE)
 
@@ -57,7 +59,7 @@ class Viewer(GraphNode):
     def draw(self, stamp: int, true: Array, noisy: Array) -> None:
         self.first = self.first or stamp
         pose = self.figure.pose(true)
-        self.page.show((stamp - self.first) / SECOND, true, noisy, pose, self.mode, self.violations)
+        self.page.show((stamp - self.first) / SECOND, true, noisy, pose, self.mode or "", self.violations)
         if self.markers.get_subscription_count():
             markers = [marker for part in zip(self.figure.shapes, *pose, strict=True) for marker in _markers(*part)]
             for number, marker in enumerate(markers):

@@ -17,7 +17,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import write_atomic
 from feat_ros.reports.html_page import Section, panels, png, render
-from feat_ros.runtime.readings import SECOND
+from feat_ros.runtime.stamps import SECOND
 from feat_ros.task.manifest import require_version
 
 IMU, ODOMETRY, JOINTS = "sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry", "sensor_msgs/msg/JointState"
@@ -59,7 +59,8 @@ class Trace:
         elif topic.endswith("safety/violations"):
             self.counts.append((received, value.data))
         elif topic.endswith("safety/state"):
-            self.states.append((received, value.data))
+            if not self.states or self.states[-1][1] != value.data:  # it is repeated every second
+                self.states.append((received, value.data))
         elif topic.endswith("policy/version"):
             self.policies.append((received, value.data))
         elif topic.endswith("safety/settings"):

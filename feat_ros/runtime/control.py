@@ -7,7 +7,8 @@ import numpy as np
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 from feat_ros.runtime.policy import Policy
-from feat_ros.runtime.readings import PeriodClock, Sample
+from feat_ros.runtime.readings import Sample
+from feat_ros.runtime.stamps import PeriodClock
 from feat_ros.task.disturbance import Disturbance, Sensors
 from feat_ros.task.mdp import Mdp
 
@@ -23,10 +24,10 @@ class Decision(NamedTuple):
 
 
 class Control:
-    """Answers one sample in each control period. `offer` may be called from another thread."""
+    """Answers one sample in each control period. `upcoming` is the policy for the next."""
 
     def __init__(self, policy: Policy, seed: int) -> None:
-        self.policy = self._next = policy
+        self.policy = self.upcoming = policy
         self.mdp = policy.manifest.mdp()
         self.exploring = False
         self.last: Decision | None = None
@@ -35,11 +36,9 @@ class Control:
         self._rng = np.random.default_rng([seed, 6])
         self._memory, self._episode = policy.blank_memory(), ""
 
-    def offer(self, policy: Policy) -> None:
-        """Take `policy` from the next period on, if it fits this robot."""
+    def require_fit(self, policy: Policy) -> None:
         if difference := policy.manifest.mismatch(self.mdp):
             raise InputError(f"{policy.origin} does not fit the running robot, where {difference}")
-        self._next = policy
 
     def forget(self) -> None:
         self._memory = self.policy.blank_memory()
@@ -54,7 +53,7 @@ class Control:
             self.forget()
         if not self._clock.begins_period(sample.stamp):
             return None
-        policy = self.policy = self._next
+        policy = self.policy = self.upcoming
         if self._memory.shape[1] != policy.manifest.memory_size:
             self.forget()
         seen, memory = self.mdp.observe(sample.state), self._memory

@@ -1,11 +1,13 @@
 """How a real robot's topics and conventions map to the model's."""
 
+import copy
 import re
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import PositiveFloat, field_validator
 
+from feat_ros.core.arrays import Array
 from feat_ros.core.config import Settings
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.task.mdp import Mdp
@@ -34,6 +36,14 @@ SIM_TOPICS = Topics(joint_states="sim/joint_states", imu="sim/imu", odom="sim/od
 NOISY_TOPICS = Topics(joint_states="noisy/joint_states", imu="noisy/imu", odom="noisy/odom")
 
 
+class Clocks(Settings):
+    """A name of your choice for the clock that stamps each topic. Topics left out share one."""
+
+    joint_states: str | None = None
+    imu: str | None = None
+    odom: str | None = None
+
+
 class Joint(Settings):
     """The model's position is `sign * (reading - offset)`."""
 
@@ -52,6 +62,7 @@ class Joint(Settings):
 
 class Hardware(Settings):
     topics: Topics = Topics()
+    clocks: Clocks = Clocks()
     joints: dict[str, Joint] = {}  # by the model's names, in the order of the torque message; empty: the policy's
     control_period: PositiveFloat | None = None  # if given, the policy's must equal it
     imu_mounting: tuple[float, float, float] = (0.0, 0.0, 0.0)  # roll, pitch, yaw of the IMU in the body frame
@@ -74,8 +85,18 @@ class Wiring:
             raise InputError("hardware.joints: two joints have the same name on the robot")
         self.signs = np.array([joints[joint].sign for joint in robot.joints])
         self.offsets = np.array([joints[joint].offset for joint in robot.joints])
-        self.limits = np.minimum(robot.gears, [joints[joint].torque_limit or np.inf for joint in robot.joints])
+        self.limits = np.minimum(robot.torque_limits, [joints[joint].torque_limit or np.inf for joint in robot.joints])
         self.order = np.array([robot.joints.index(joint) for joint in joints])  # of the torque message
+
+    def with_other_velocity_frame(self) -> Self:
+        """The same, were odometry's velocity in the frame that is not configured."""
+        other, frame = copy.copy(self), "world" if self.hardware.odom_velocity_frame == "body" else "body"
+        other.hardware = self.hardware.model_copy(update={"odom_velocity_frame": frame})
+        return other
+
+    def to_robot(self, torque: Array) -> Array:
+        """`[..., joints]` torques in the robot's own order and signs."""
+        return (torque * self.signs)[..., self.order]
 
 
 def _require_same_joints(joints: dict[str, Joint], robot: Robot) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from feat_ros.core.arrays import Array
 from feat_ros.runtime.control import Decision
-from feat_ros.runtime.readings import SECOND
+from feat_ros.runtime.stamps import SECOND
 
 
 class PolicyStep(NamedTuple):

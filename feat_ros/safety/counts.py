@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from feat_ros.core.arrays import Array
-from feat_ros.runtime.readings import SECOND, PeriodClock, Sample
+from feat_ros.runtime.readings import Sample
+from feat_ros.runtime.stamps import PeriodClock
+from feat_ros.task.falls import FallDetector
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import PITCH, SPEED
 
@@ -23,7 +25,7 @@ class Counts:
         self._window_sum = np.zeros(1 + len(mdp.limits))  # any constraint, then each
         self._clock = PeriodClock(self.period)
         self._last: Sample | None = None
-        self._down = False
+        self._falls = FallDetector(mdp)
         self.last_violation = ""  # the constraint's name
 
     def take(self, sample: Sample, action: Array) -> bool:
@@ -32,14 +34,14 @@ class Counts:
         if last is None or sample.episode != last.episode:
             self._clock.restart()
             self._clock.begins_period(sample.stamp)
-            self._last, self._down, self.episodes = sample, False, self.episodes + 1
+            self._falls.reset()
+            self._last, self.episodes = sample, self.episodes + 1
             return False
         if not self._clock.begins_period(sample.stamp):
             return False
         self._last, state = sample, sample.state.copy()
-        seconds = abs(sample.stamp - last.stamp) / SECOND or self.period
-        state[SPEED] = self.speed = float(mdp.robot.forward_speed(last.state, state, seconds))
-        costs, down = mdp.costs(state), bool(mdp.upright.broken(state))
+        state[SPEED] = self.speed = float(mdp.robot.forward_speed(last.state, state, self._clock.length))
+        costs = mdp.costs(state)
         row = np.concatenate(((costs.max(),), costs))
         self._window_sum += row - (self._window[0] if len(self._window) == self._window.maxlen else 0)
         self._window.append(row)
@@ -48,12 +50,15 @@ class Counts:
             self.last_violation = list(mdp.task.constraints)[costs.argmax()]
         self.periods += 1
         self.violations += int(row[0])
-        self.falls += down and not self._down
-        self._down = down
+        self.falls += int(self._falls.update(state))
         self.reward += float(mdp.reward(state, action))
         self.distance += self.speed * self.period
         self.largest_pitch = max(self.largest_pitch, abs(float(state[PITCH])))
         return True
+
+    @property
+    def fallen(self) -> bool:
+        return bool(self._falls.down)
 
     @property
     def recent_cost(self) -> float:

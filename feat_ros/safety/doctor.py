@@ -1,12 +1,14 @@
 """What a few seconds of a robot's sensors say of its fit with a policy."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from feat_ros.core.arrays import Array
+from feat_ros.runtime.joint_messages import JointCollector
 from feat_ros.runtime.readings import Feed
-from feat_ros.safety.checks import Checks
+from feat_ros.safety.limits import Limits
 from feat_ros.safety.thresholds import Safety
 from feat_ros.task.manifest import Manifest
 from feat_ros.task.robot import HEIGHT
@@ -21,25 +23,26 @@ class Finding(NamedTuple):
     fix: str | None = None  # None: all is well
 
 
-def feed_findings(feed: Feed, topic: str, heard: int, period: float) -> list[Finding]:
-    """`heard` counts the topic's messages."""
-    if heard > 1 and feed.count < 2:
+def feed_findings(feed: Feed, topic: str, collector: JointCollector, period: float) -> list[Finding]:
+    """For a topic that has been heard."""
+    if feed.name == "joints" and (problem := collector.missing() or feed.problem):
+        return [Finding(topic, problem, "publish position and velocity for it, or set its name under hardware.joints")]
+    if not math.isfinite(feed.interval):
         return [Finding(topic, "its stamps do not advance", "stamp each message with the time of its measurement")]
     rate, needed = 1 / feed.interval, 1 / period
     fix = f"publish at {needed:g} Hz or more; {5 * needed:g} Hz is better" if rate < 0.95 * needed else None
     found = [Finding(topic, f"{rate:.0f} Hz", fix)]
     if feed.problem:
-        advice = "publish position and velocity for it, or set its name under hardware.joints"
-        found.append(Finding(topic, feed.problem, advice if feed.name == "joints" else "fix the driver's output"))
+        found.append(Finding(topic, feed.problem, "fix the driver's output"))
     elif feed.name == "joints":
-        found.append(Finding(topic, f"all {len(feed.values) // 2} joints have a position and a velocity"))
+        found.append(Finding(topic, f"all {len(collector.names)} joints have a position and a velocity"))
     return found
 
 
 def state_findings(states: Array, manifest: Manifest, safety: Safety) -> list[Finding]:
     """`states` is `[samples, size]`, from a robot at rest."""
     mdp, robot = manifest.mdp(), manifest.robot
-    mean, checks = states.mean(0), Checks(mdp, safety)
+    mean, limits = states.mean(0), Limits(mdp, safety)
     positions = np.abs(mean[robot.positions])
     if (positions > np.maximum(np.pi, 2 * np.abs(robot.start))).any():
         text = (
@@ -48,7 +51,7 @@ def state_findings(states: Array, manifest: Manifest, safety: Safety) -> list[Fi
         found = [Finding("units", text, "publish radians, and set the joint's offset under hardware.joints")]
     else:
         found = [Finding("units", "joint positions look like radians")]
-    problem = checks.pose_problem(mean)
+    problem = limits.pose_problem(mean)
     found.append(
         Finding(
             "pose",

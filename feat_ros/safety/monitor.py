@@ -1,128 +1,140 @@
-"""The safety monitor without ROS: it feeds the gate, runs the watchdog and keeps the counts."""
+"""The safety monitor without ROS: it judges the sensors and the commands, feeds the gate and keeps the counts."""
 
 import math
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from feat_ros.core.arrays import Array
-from feat_ros.runtime.policy import Policy
-from feat_ros.runtime.readings import SECOND, Assembler, Sample
-from feat_ros.safety.checks import Checks
+from feat_ros.runtime.readings import Assembler, Sample
+from feat_ros.runtime.stamps import SECOND, StampClock
 from feat_ros.safety.counts import Counts
+from feat_ros.safety.drive_check import DriveCheck
 from feat_ros.safety.gate import Gate, Mode
-from feat_ros.safety.thresholds import Safety
-from feat_ros.task.mdp import Mdp
+from feat_ros.safety.limits import Limits
+from feat_ros.safety.sensor_health import SensorHealth
+from feat_ros.safety.stops import Stops
 from feat_ros.task.robot import SPEED
 
 LATE_PERIODS = 1.5
 ARMING_SPEED = 3  # times the speeds that count as rest
+STUCK = "the robot is stuck, leaning far over"
+ARRIVALS = 512  # samples that a command may name
+
+
+class _Arrival(NamedTuple):
+    robot_time: int  # nanoseconds, without the steps of the robot's clock
+    steady: float
 
 
 class Monitor:
-    """Every event returns the torque to publish now, or None. `now` is steady time, or robot time in lockstep."""
+    """Every event returns the torque to publish now, or None. `now` is a `Clock`'s time.
 
-    def __init__(self, mdp: Mdp, assembler: Assembler, safety: Safety, brake: Policy | None, simulated: bool) -> None:
-        self.simulated, self.period = simulated, mdp.task.control_period
+    The owner passes each of the assembler's readings to `health.take`, and each of its samples to `sample`.
+    """
+
+    def __init__(self, stops: Stops, assembler: Assembler, simulated: bool) -> None:
+        mdp, safety, limits = stops.mdp, stops.safety, assembler.wiring.limits
+        self.mdp, self.period, self.simulated = mdp, mdp.task.control_period, simulated
         self.assembler = assembler
-        self.gate = Gate(mdp, assembler.wiring.limits, safety, brake)
-        self.checks = Checks(mdp, safety)
+        self.gate = Gate(stops, limits, 0.0 if simulated else safety.ease_in)
+        self.health = SensorHealth(mdp, assembler, safety, simulated)
+        self.limits = Limits(mdp, safety)
         self.counts = Counts(mdp, safety.cost_window)
-        self.wants_arming = self.simulated  # at the next command
+        self.wants_arming = simulated  # at the next command
         self.wants_restart = False  # a simulated robot that broke a limit starts a new episode
         self.by_fault = False  # whether the last stop was an intervention
-        self.ending = False
         self.interventions = self.missed = self.commands = 0
+        self.blind_seconds = 0.0  # for which the robot was ours, and the sensors could not be trusted
         self.latencies: deque[float] = deque(maxlen=6000)
         self.latest: Sample | None = None
+        self._drive = DriveCheck(limits)
         self._gears = np.array(mdp.robot.gears)
-        self._arrivals: dict[int, float] = {}
-        self._commanded = self._armed = -math.inf
+        self._late_seconds = max(LATE_PERIODS * self.period, safety.least_timeout)
+        self._stamps = StampClock()
+        self._arrivals: dict[int, _Arrival] = {}
+        self._commanded = self._watched = -math.inf
 
-    def sample(self, sample: Sample, now: float, wall: float) -> Array | None:
+    def sample(self, sample: Sample, now: float, steady: float) -> Array | None:
         gate, previous, self.latest = self.gate, self.latest, sample
-        self._arrivals[sample.stamp] = wall
-        if len(self._arrivals) > 64:
-            del self._arrivals[next(iter(self._arrivals))]
+        self._note_arrival(sample.stamp, steady)
         if previous and sample.episode != previous.episode and self.wants_restart:
             gate.reset(now, teleported=True)
             self.wants_restart, self.wants_arming = False, True
-        counted = self.counts.take(sample, gate.torque / self._gears)
+        ended_period = self.counts.take(sample, gate.torque / self._gears)
         sample.state[SPEED] = self.counts.speed
-        if fault := self.sensor_fault(now):
+        if fault := self._sensor_fault(now):
             return self._blind(fault, now)
         torque = gate.sense(sample, now)
-        if gate.mode is Mode.ARMED:
-            if complaint := self.checks.hard_limits.complaint(sample.state):
-                self.wants_restart = self.simulated
-                return self._intervene(f"hard limit: {complaint}", now)
-            if counted and not self.simulated and (complaint := self.checks.over_budget(self.counts.spent())):
-                return self._intervene(complaint, now)
+        if gate.mode is Mode.DISARMED:
+            self._drive.rest(sample.state[self.mdp.robot.positions], now)
+        if gate.mode is not Mode.ARMED:
+            return torque
+        if complaint := self.limits.hard.complaint(sample.state) or (STUCK if self.counts.fallen else None):
+            self.wants_restart = self.simulated
+            return self.intervene(f"hard limit: {complaint}", now)
+        if ended_period and not self.simulated and (complaint := self._hardware_fault(sample.state, now)):
+            return self.intervene(complaint, now)
         return torque
 
-    def command(self, stamp: int, torque: Array, now: float, wall: float) -> Array | None:
+    def is_late(self, stamp: int) -> bool:
+        """Whether a command for the sample with `stamp` is too old to apply, or answers nothing that we know."""
+        if arrival := self._arrivals.get(stamp):
+            return self._stamps.nanoseconds - arrival.robot_time > self._late_seconds * SECOND
+        return self.latest is None or abs(self.latest.stamp - stamp) > self._late_seconds * SECOND
+
+    def command(self, stamp: int, torque: Array, now: float, steady: float) -> Array | None:
         """A command that answers the sample with `stamp`."""
-        gap, self._commanded = now - self._commanded, now
-        if self.gate.mode is not Mode.ARMED or self.latest is None:
+        previous, self._commanded = self._commanded, now
+        if self.gate.mode is not Mode.ARMED:
             return None
-        age = (self.latest.stamp - stamp) / SECOND
-        if abs(age) > max(LATE_PERIODS * self.period, self.checks.safety.least_timeout):
-            return self._intervene(f"the command is late: it answers a sample from {age:.3f} s ago", now)
+        if self.is_late(stamp):
+            return self.intervene(
+                f"the command is late: it answers no sample of the last {self._late_seconds:g} s", now
+            )
         sent = self.gate.command(torque, now)
         if self.gate.mode is not Mode.ARMED:
-            self.interventions, self.by_fault = self.interventions + 1, True
+            self._count_intervention()
             return sent
         self.commands += 1
-        if now - gap >= self._armed:
-            self.missed += max(0, round(gap / self.period) - 1)
-        if stamp in self._arrivals:
-            self.latencies.append(wall - self._arrivals[stamp])
+        if previous >= self.gate.armed_at:
+            self.missed += max(0, round((now - previous) / self.period) - 1)
+        if arrival := self._arrivals.get(stamp):
+            self.latencies.append(steady - arrival.steady)
         return sent
 
     def watch(self, now: float) -> Array | None:
         """The watchdog. Call it often, whether or not anything arrives."""
-        if fault := self.sensor_fault(now):
+        gate = self.gate
+        if gate.in_charge and gate.sample is None:
+            self.blind_seconds += now - max(self._watched, gate.armed_at)
+        self._watched = now
+        self.health.review(remember=gate.in_charge)
+        if fault := self._sensor_fault(now):
             return self._blind(fault, now)
-        if self.gate.mode is Mode.ARMED and self._commands_silent(now):
-            # Commands also cease when a sensor does, and a brake must not act on a stale state.
-            if stale := [
-                f for f in self.assembler.feeds if now - f.heard > self.period + min(f.interval, self.period) / 2
-            ]:
-                return self._blind(f"{stale[0].name}: silent", now)
-            return self._intervene("the controller is silent", now)
-        return None
+        if gate.mode is not Mode.ARMED or not self._commands_silent(now):
+            return None
+        if fault := self.health.overdue(now):  # commands cease with a sensor, and a brake must not act on a stale state
+            return self._blind(fault, now)
+        return self.intervene("the controller is silent", now)
 
-    def sensor_fault(self, now: float) -> str | None:
-        return self.checks.sensor_fault(
-            self.assembler.feeds, now, self._armed if self.gate.mode is Mode.ARMED else math.inf
-        )
-
-    def arm(self, now: float, answering: bool = False, graph_problem: str | None = None) -> str | None:
+    def arm(self, now: float, answering: bool = False, outside_problem: str | None = None) -> str | None:
         """Arm, or say why not. `answering` means that a command has just arrived."""
         gate = self.gate
+        if gate.mode is Mode.ARMED:
+            return "the monitor is ARMED"
         if gate.mode is not Mode.DISARMED:
-            return f"the monitor is {gate.mode}" + (
-                "" if gate.mode is Mode.ARMED else f" ({gate.reason}); call safety/reset"
-            )
-        if self.ending:
-            return "the monitor is shutting down"
-        if fault := self.sensor_fault(now):
-            return fault
-        if gate.sample is None:
-            return "no complete sensor sample has arrived yet"
-        state = gate.sample.state
-        if problem := self.checks.hard_limits.complaint(state) if self.simulated else self.checks.pose_problem(state):
+            return f"the monitor is {gate.mode} ({gate.reason}); call safety/reset"
+        if problem := self._sensor_fault(now) or self._robot_problem():
             return problem
-        if not self.simulated and not gate.at_rest(state, ARMING_SPEED):
-            return "the robot is moving; let it come to rest"
         if not answering and self._commands_silent(now):
             return "no commands are arriving on policy/command; is the controller running?"
-        if graph_problem:
-            return graph_problem
-        gate.arm()
+        if outside_problem:
+            return outside_problem
+        gate.arm(now)
         self.counts.clear_window()
-        self.wants_arming, self._armed = False, now
+        self.wants_arming, self.assembler.frame.driven = False, True
         return None
 
     def stop(self, reason: str, now: float) -> Array | None:
@@ -132,14 +144,27 @@ class Monitor:
             self.by_fault = False
         return self.gate.stop(reason, now)
 
+    def intervene(self, reason: str, now: float, at_rest: bool = False) -> Array | None:
+        """A stop for a fault. `at_rest` means that someone else has already made it."""
+        if self.gate.mode is Mode.ARMED:
+            self._count_intervention()
+        elif self.gate.mode is not Mode.BRAKING:
+            return None
+        return self.gate.stopped_elsewhere(reason, now) if at_rest else self.gate.stop(reason, now)
+
     def reset(self, now: float) -> Array | None:
         """Leave STOPPED: at once on hardware, and with a new episode in simulation."""
-        self.wants_restart = self.simulated and not self.ending
-        return None if self.simulated else self.gate.reset(now)
+        self.wants_restart = self.simulated
+        self.health.forgive()
+        if self.simulated:
+            return None
+        self.assembler.frame.driven = False
+        return self.gate.reset(now)
 
     def figures(self) -> dict[str, Any]:
         median, tail = np.percentile(self.latencies or [0.0], (50, 99)) * 1000
         return self.counts.figures() | {
+            "blind_seconds": round(self.blind_seconds, 3),
             "interventions": self.interventions,
             "commands": self.commands,
             "missed_periods": self.missed,
@@ -149,13 +174,36 @@ class Monitor:
             "reason": self.gate.reason,
         }
 
+    def _note_arrival(self, stamp: int, steady: float) -> None:
+        self._stamps.advance(stamp)
+        self._arrivals.pop(stamp, None)  # a clock that was set back gives old stamps again
+        self._arrivals[stamp] = _Arrival(self._stamps.nanoseconds, steady)
+        if len(self._arrivals) > ARRIVALS:
+            del self._arrivals[next(iter(self._arrivals))]
+
+    def _sensor_fault(self, now: float) -> str | None:
+        return self.health.fault(now, self.gate.armed_at if self.gate.mode is Mode.ARMED else math.inf)
+
+    def _hardware_fault(self, state: Array, now: float) -> str | None:
+        no_effect = self._drive.fault(state[self.mdp.robot.positions], self.gate.torque, now)
+        return no_effect or self.limits.over_budget(self.counts.spent())
+
+    def _robot_problem(self) -> str | None:
+        if self.gate.sample is None:
+            return "no complete sensor sample has arrived yet"
+        state = self.gate.sample.state
+        if self.simulated:
+            return self.limits.hard.complaint(state)
+        if problem := self.limits.pose_problem(state):
+            return problem
+        return None if self.gate.stops.at_rest(state, ARMING_SPEED) else "the robot is moving; let it come to rest"
+
     def _commands_silent(self, now: float) -> bool:
-        return now - self._commanded > self.checks.timeout(self.assembler.feeds[0].interval)
+        return now - self._commanded > self.health.timeout(self.assembler.feeds[0])
 
     def _blind(self, fault: str, now: float) -> Array | None:
         self.gate.sample = None
-        return self._intervene(fault, now) if self.gate.mode is Mode.ARMED else self.gate.sense(None, now)
+        return self.intervene(fault, now) if self.gate.mode is Mode.ARMED else self.gate.sense(None, now)
 
-    def _intervene(self, reason: str, now: float) -> Array | None:
+    def _count_intervention(self) -> None:
         self.interventions, self.by_fault = self.interventions + 1, True
-        return self.gate.stop(reason, now)

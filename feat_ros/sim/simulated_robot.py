@@ -3,7 +3,8 @@
 import numpy as np
 
 from feat_ros.core.arrays import Array
-from feat_ros.runtime.readings import SECOND, Sample
+from feat_ros.runtime.readings import Sample
+from feat_ros.runtime.stamps import SECOND
 from feat_ros.sim.physics import Physics
 from feat_ros.sim.scene import Scene
 from feat_ros.task.disturbance import Disturbance

@@ -12,7 +12,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.evaluation.outcomes import Outcomes
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.learner import Batch
-from feat_ros.runtime.readings import SECOND
+from feat_ros.runtime.stamps import SECOND
 from feat_ros.runtime.steps import Driver, MonitorStep, PolicyStep
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import SPEED
