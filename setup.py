@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 NODES = ("simulator", "noise_injector", "controller", "safety_monitor", "deadman", "trainer", "recorder", "viewer")
 SIM = ["mujoco>=4.2", "gymnasium>=1.2", "scipy>=1.11.1"]
 TRAIN = [*SIM, "torch>=2.6", "safetensors>=0.4", "tensorboard>=2.16"]
-ROBOT = ["mcap>=1.2", "rosbags>=0.11"]
+ROBOT = ["mcap>=1.2.1", "rosbags>=0.11"]
 REPORT = [*ROBOT, "zstandard", "matplotlib>=3.8", "jinja2>=3.1", "scipy>=1.11.1"]
 VIEW = [*SIM, "viser>=1.1", "imageio>=2.34", "imageio-ffmpeg>=0.5", "pillow>=10.1"]
 COLCON = ["colcon-core", "colcon-ros", "colcon-bash", "colcon-recursive-crawl", "colcon-test-result", "setuptools<80"]
@@ -26,7 +26,7 @@ setup(
             for folder in ("launch", "config", "config/tasks", "config/robots", "models")
         ),
     ],
-    install_requires=["numpy>=1.26", "onnx>=1.16", "onnxruntime>=1.18", "pydantic>=2.8", "pyyaml>=6", "rich>=13"],
+    install_requires=["numpy>=1.26", "onnx>=1.16", "onnxruntime>=1.18", "pydantic>=2.8", "pyyaml>=6", "rich>=13.3.3"],
     extras_require={
         "robot": ROBOT,
         "sim": SIM,
