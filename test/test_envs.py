@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import Scene
 from feat_ros.task.definition import load_task
-from feat_ros.task.disturbance import Disturbance, Mixture, Sensors
+from feat_ros.task.disturbance import Channels, Disturbance, Mixture, Sensors
 
 MODEL = Path(gymnasium.__file__).parent / "envs/mujoco/assets/half_cheetah.xml"
 ACTIONS = np.random.default_rng(0).uniform(-1, 1, (1000, 3, 6))
@@ -87,7 +87,9 @@ def test_each_joint_keeps_its_gear_when_the_actuators_are_reversed(tmp_path):
 
 def test_sensor_faults_have_their_stated_distributions():
     def read(**faults):
-        sensors = Sensors(Disturbance(**faults), 20_000, 2, np.random.default_rng(0))
+        sensors = Sensors(
+            Disturbance(**faults), 20_000, Channels(np.zeros(2), ("gyro_noise",) * 2), np.random.default_rng(0)
+        )
         sensors.reset(np.arange(20_000))
         return [sensors.read(np.full((20_000, 2), value)) for value in (2.0, 4.0)]
 

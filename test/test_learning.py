@@ -8,6 +8,7 @@ from torch.distributions import Normal, kl_divergence
 from feat_ros.learning.actor import Actor, Normaliser
 from feat_ros.learning.advantages import advantages, free_energy
 from feat_ros.learning.gaussian import Linearised, divergence
+from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.policy_step import policy_step
 from feat_ros.learning.regression import Critics
@@ -18,7 +19,7 @@ from feat_ros.training.run import Run
 @pytest.fixture
 def actor():
     torch.manual_seed(0)
-    actor = Actor(4, 2, (5, 3), (), 0.5, np.random.default_rng(0))
+    actor = Actor(Layout(4, 2), (5, 3), (), 0.5, np.random.default_rng(0))
     actor.theta += 0.3 * torch.randn_like(actor.theta)
     return actor
 

@@ -1,4 +1,5 @@
 # Gymnasium's Ant model: four legs under a base that floats freely in three dimensions.
+format_version: 1  # as the shipped policy was trained: sigma scales each joint's angle from zero
 model: gymnasium:ant.xml
 control_period: 0.05
 episode_steps: 1000

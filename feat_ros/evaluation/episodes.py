@@ -86,7 +86,7 @@ def summarise(outcomes: Outcomes, task: Task, conditions: Disturbance) -> Evalua
 def _episodes(policy: Policy, envs: Envs) -> Outcomes:
     """One episode of each env."""
     mdp, count = envs.mdp, len(envs.age)
-    hard_limits = Bounds((*mdp.task.hard_limits, *mdp.task.upright), mdp.robot)
+    hard_limits = Bounds((*mdp.task.hard_limits, *mdp.task.upright), mdp.signals)
     returns, steps, violations = np.zeros((3, count))
     broken = np.zeros((count, len(mdp.limits)))
     fell, stopped = np.zeros((2, count), bool)

@@ -7,7 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from feat_ros.learning.layout import Layout
+from feat_ros.learning.mirror import Reflection, weight_reflections
 from feat_ros.learning.regression import Regressor, initial_weights
+from feat_ros.task.definition import Gait
 
 CLIP = 10.0  # deviations from the mean
 
@@ -24,7 +27,11 @@ class Normaliser(nn.Module):
         self.register_buffer("count", torch.zeros((), dtype=torch.int64))
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean).div_(self.deviation).clamp_(-CLIP, CLIP)
+        """Takes all the values that it tracks, or the first few."""
+        size = values.shape[-1]
+        if size == len(self.mean):  # slicing takes as long as the arithmetic
+            return (values - self.mean).div_(self.deviation).clamp_(-CLIP, CLIP)
+        return (values - self.mean[:size]).div_(self.deviation[:size]).clamp_(-CLIP, CLIP)
 
     def update(self, values: Tensor) -> None:
         """Take `[n, size]` values into the running mean and deviation."""
@@ -39,34 +46,57 @@ class Normaliser(nn.Module):
 class Actor(nn.Module):
     """`theta` holds all that the trust-region step moves: each layer's weight and bias, then log std.
 
-    With a filter, the memory is the last action and the last estimate of the true observation. The filter
-    corrects each new observation from that memory, and the network acts on the result and the last action.
+    The memory is a row of frames, newest first, and then the phase of the gait's clock. A frame is an action and
+    the estimate that it answered. Without a filter, an estimate is the normalised observation, and the network sees
+    all of the memory. A filter reads the memory itself, to correct the observation and infer the estimated signals;
+    the network then sees only its estimate, the last action and the clock.
     """
 
     theta: Tensor
 
     def __init__(
         self,
-        observations: int,
-        actions: int,
+        layout: Layout,
         hidden: tuple[int, ...],
         filter_hidden: tuple[int, ...],
         std: float,
         rng: np.random.Generator,
     ) -> None:
         super().__init__()
-        self.actions = actions
-        self.memory_size = actions + observations if filter_hidden else 0
-        self.normaliser = Normaliser(observations)
-        sizes = (observations + self.memory_size, *filter_hidden, observations)
+        self.layout, self.actions = layout, (actions := layout.actions)
+        self.estimate_size = layout.observations + layout.estimated * bool(filter_hidden)
+        self.frame_size = actions + self.estimate_size
+        self.frames = max(layout.history, bool(filter_hidden))
+        self.past_size = self.frames * self.frame_size or actions * bool(layout.last_action or layout.clock)
+        self.memory_size = self.past_size + bool(layout.clock)
+        self.normaliser = Normaliser(layout.known)
+        clock_size = Gait.CLOCK_SIZE * bool(layout.clock)
+        sizes = (layout.observations + self.past_size + clock_size, *filter_hidden, self.estimate_size)
         self.filter = Regressor(1, sizes, rng) if filter_hidden else None
-        self.shapes = list(pairwise((self.memory_size or observations, *hidden, actions)))
+        features = self.estimate_size + (actions if filter_hidden else self.past_size) + clock_size
+        self.shapes = list(pairwise((features, *hidden, actions)))
         self._sizes = [size for inputs, outputs in self.shapes for size in (inputs * outputs, outputs)] + [actions]
         self.register_buffer("theta", torch.zeros(sum(self._sizes)))
         self.layers = self.unpack(self.theta)  # views: theta only ever changes in place
         for weight, _ in self.layers:
             weight.copy_(initial_weights(rng, *weight.shape, gain=0.01 if weight is self.layers[-1][0] else 1.0))
+        self.reflection = self._mirror(hidden)  # of theta
+        if self.reflection:
+            self.theta.copy_(self.reflection.symmetric(self.theta) * 2**0.5)
         self.log_std.fill_(math.log(std))
+
+    def _mirror(self, hidden: tuple[int, ...]) -> Reflection | None:
+        if not (mirror := self.layout.mirror):
+            return None
+        estimate = mirror.known.first(self.estimate_size)
+        past = [mirror.action, estimate] * self.frames or [mirror.action] * bool(self.past_size)
+        if self.filter is not None:
+            observation = mirror.known.first(self.layout.observations)
+            self.filter.make_symmetric(Reflection.joined([observation, *past, mirror.clock]), estimate)
+            past = past[:1]
+        features = Reflection.joined([*past[:1], estimate, *past[1:], mirror.clock])
+        log_std = Reflection(mirror.action.index, mirror.action.sign.abs())
+        return Reflection.joined([*weight_reflections(features, hidden, mirror.action), log_std])
 
     @property
     def log_std(self) -> Tensor:
@@ -79,18 +109,49 @@ class Actor(nn.Module):
             (parts[2 * i].unflatten(-1, shape), parts[2 * i + 1].unsqueeze(-2)) for i, shape in enumerate(self.shapes)
         ]
 
+    def _clock(self, observation: Tensor, memory: Tensor) -> list[Tensor]:
+        """`Gait.CLOCK_SIZE` values, in parts; none without a gait."""
+        if not (clock := self.layout.clock):
+            return []
+        angle = 2 * math.pi * memory[:, -1:]
+        beat = torch.cat((angle.sin(), angle.cos()), 1)
+        if not clock.commands:
+            return [beat, beat]
+        moving = observation[:, clock.commands].abs().amax(1, keepdim=True) > Gait.STILL
+        return [beat, beat * moving]
+
+    def filter_inputs(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """What the filter reads, and the first guess that it corrects."""
+        guess = self.normaliser(observation)
+        inputs = torch.cat((guess, memory[:, : self.past_size], *self._clock(observation, memory)), 1)
+        return inputs, nn.functional.pad(guess, (0, self.layout.estimated)) if self.layout.estimated else guess
+
     @torch.no_grad()
     def features(self, observation: Tensor, memory: Tensor) -> Tensor:
-        """The network's input. With a filter, it has the layout of the memory."""
-        estimate: Tensor = self.normaliser(observation)
-        if self.filter is None:
-            return estimate
-        estimate = (estimate + self.filter(torch.cat((estimate, memory), 1))[0]).clamp_(-CLIP, CLIP)
-        return torch.cat((memory[:, : self.actions], estimate), 1)
+        """The network's input. If there is a memory, it begins with the last action and the estimate."""
+        if self.filter is not None:
+            inputs, guess = self.filter_inputs(observation, memory)
+            estimate = (guess + self.filter(inputs)[0]).clamp_(-CLIP, CLIP)
+            rest = [inputs[:, -Gait.CLOCK_SIZE :]] if self.layout.clock else []
+        elif self.memory_size:
+            estimate = self.normaliser(observation)
+            rest = [memory[:, self.actions : self.past_size], *self._clock(observation, memory)]
+        else:
+            return self.normaliser.forward(observation)
+        return torch.cat((memory[:, : self.actions], estimate, *rest), 1)
 
-    def remember(self, features: Tensor, action: Tensor) -> Tensor:
+    def remember(self, features: Tensor, memory: Tensor, action: Tensor) -> Tensor:
         """The next memory, once `action` has been applied."""
-        return torch.cat((action, features[:, self.actions :]), 1) if self.memory_size else features[:, :0]
+        if not self.memory_size:
+            return memory
+        parts = [action]
+        if self.frames:
+            parts.append(features[:, self.actions : self.frame_size])
+        if self.frames > 1:
+            parts.append(memory[:, : self.past_size - self.frame_size])
+        if self.layout.clock:
+            parts.append((memory[:, -1:] + self.layout.clock.step) % 1)
+        return torch.cat(parts, 1)
 
     def activations(self, features: Tensor, theta: Tensor | None = None) -> list[Tensor]:
         """The input of each layer, then the mean action."""
@@ -105,4 +166,4 @@ class Actor(nn.Module):
         """The deterministic action and the next memory: what the exported graph computes."""
         features = self.features(observation, memory)
         action = self.activations(features)[-1].clamp(-1, 1)
-        return action, self.remember(features, action)
+        return action, self.remember(features, memory, action)

@@ -1,5 +1,7 @@
 """Diagonal Gaussians, and the derivatives of a Gaussian policy in closed form."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -47,7 +49,7 @@ class Linearised:
             parts += [signal.sum(1), torch.bmm(inputs, signal).flatten(1)]
             if layer:
                 signal = (signal @ self.actor.layers[layer][0].T).mul_(self.slopes[layer - 1])
-        return torch.cat(parts[::-1], 1)
+        return self._symmetric(torch.cat(parts[::-1], 1))
 
     def gradients(self, action: Tensor, weights: Tensor) -> Tensor:
         """`∇ mean(weights * log π(action))` for each row of `weights` `[k, n]`."""
@@ -64,3 +66,34 @@ class Linearised:
         """The Hessian of the mean KL times each row: `Jᵀ Σ⁻¹ J v / n`, and `2 v` for log std."""
         signal = self._push(vectors).mul_(self.precision / len(self.mean))
         return self._pull(signal, 2 * vectors[:, -self.actor.actions :])
+
+    def kronecker_inverse(self, damping: float) -> Callable[[Tensor], Tensor]:
+        """Nearly the inverse of `fisher` plus `damping` (K-FAC; Martens and Grosse, 2015).
+
+        Each layer's block is taken as the second moment of its inputs ⊗ that of the gradients at its outputs.
+        """
+        count, actions = self.mean.shape
+        # The samples take turns at the actions, in place of a sum over all actions for each sample.
+        signal = torch.diag((actions * self.precision).sqrt())[torch.arange(count) % actions]
+        blocks = []
+        for layer in reversed(range(len(self.inputs))):
+            inputs = torch.nn.functional.pad(self.inputs[layer], (0, 1), value=1.0)  # the bias is one more row
+            input_values, input_axes = torch.linalg.eigh((inputs.T @ inputs).double() / count)
+            output_values, output_axes = torch.linalg.eigh((signal.T @ signal).double() / count)
+            curvature = torch.outer(input_values, output_values).clamp(min=0) + damping
+            blocks.append([part.float() for part in (input_axes, output_axes, curvature)])
+            if layer:
+                signal = (signal @ self.actor.layers[layer][0].T).mul_(self.slopes[layer - 1])
+
+        def inverse(vectors: Tensor) -> Tensor:
+            parts = []
+            for layer, (left, right, curvature) in zip(self.actor.unpack(vectors), blocks[::-1], strict=True):
+                along_axes = left.T @ torch.cat(layer, 1) @ right
+                parts.append((left @ (along_axes / curvature) @ right.T).flatten(1))
+            solved = torch.cat((*parts, vectors[:, -actions:] / (2 + damping)), 1)
+            return self._symmetric(solved)
+
+        return inverse
+
+    def _symmetric(self, vectors: Tensor) -> Tensor:
+        return self.actor.reflection.symmetric(vectors) if self.actor.reflection else vectors

@@ -13,7 +13,9 @@ from feat_ros.core.arrays import Array
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.advantages import advantages, free_energy
 from feat_ros.learning.gaussian import divergence, log_density
+from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner_settings import LearnerSettings
+from feat_ros.learning.mirror import Reflection
 from feat_ros.learning.policy_step import policy_step
 from feat_ros.learning.regression import Critics, fit
 
@@ -23,7 +25,7 @@ class Batch:
     """Steps as `[steps, envs, ...]` float32 arrays."""
 
     seen: Array  # the observation that the policy was given
-    truth: Array  # the same before noise
+    truth: Array  # the same before noise, then the estimated and the privileged signals
     memory: Array
     features: Array
     action: Array  # as sampled, before clipping
@@ -48,17 +50,23 @@ def flat(array: Array) -> Tensor:
     return torch.from_numpy(array).flatten(0, 1)
 
 
+def _with_hidden(seen: Tensor, truth: Tensor) -> Tensor:
+    """`truth`, with what was seen in place of the true observation."""
+    return torch.cat((seen, truth[:, seen.shape[1] :]), 1)
+
+
 class Learner:
     """The actor, its critics (reward, each cost, information) and, in a transfer, the frozen source."""
 
-    def __init__(self, settings: LearnerSettings, observations: int, actions: int, limits: Array, seed: int) -> None:
+    def __init__(self, settings: LearnerSettings, layout: Layout, limits: Array, seed: int) -> None:
         self.settings, self.limits = settings, settings.aim * limits
         self.rng = np.random.default_rng([seed, 1])
-        self.actor = Actor(
-            observations, actions, settings.hidden, settings.filter_hidden, settings.initial_std, self.rng
-        )
+        self.actor = Actor(layout, settings.hidden, settings.filter_hidden, settings.initial_std, self.rng)
         self.anchored = math.isfinite(settings.beta)
-        self.critics = Critics(1 + len(limits) + self.anchored, observations, settings.critic_hidden, self.rng)
+        streams = 1 + len(limits) + self.anchored
+        self.critics = Critics(streams, layout.known, settings.critic_hidden, self.rng, settings.shared_critics)
+        if layout.mirror:
+            self.critics.network.make_symmetric(layout.mirror.known, Reflection.in_place(1))
         self.source: Tensor | None = None  # theta of the source policy
         self.filter_learns = self.actor.filter is not None  # until a source brings its own
         self.tightening = np.zeros(len(limits))  # taken off each limit
@@ -141,7 +149,9 @@ class Learner:
 
         self._tighten(cost_error, in_recovery=bool(report["recovery"]))
         if self.source is None:
-            actor.normaliser.update(flat(batch.seen))
+            known = _with_hidden(flat(batch.seen), flat(batch.truth))
+            mirror = actor.layout.mirror
+            actor.normaliser.update(torch.cat((known, mirror.known(known))) if mirror else known)
         return report | {"information": information, "std": float(actor.log_std.exp().mean())}
 
     def _anchor(self, activations: list[Tensor]) -> Anchor:
@@ -154,13 +164,11 @@ class Learner:
         return Anchor((source_mean, source_log_std), information.numpy())
 
     def _critic_inputs(self, batch: Batch) -> Tensor:
-        """`[n + cuts, observations]`: what the critics see at each step, then after each cut."""
-        if self.settings.true_critics:
-            during, after_cuts = batch.truth, batch.last_truth
-        else:
-            during, after_cuts = batch.seen, batch.last_seen
-        inputs: Tensor = self.actor.normaliser(torch.cat((flat(during), torch.from_numpy(after_cuts))))
-        return inputs
+        """`[n + cuts, known]`: what the critics see at each step, then after each cut."""
+        known = torch.cat((flat(batch.truth), torch.from_numpy(batch.last_truth)))
+        if not self.settings.true_critics:
+            known = _with_hidden(torch.cat((flat(batch.seen), torch.from_numpy(batch.last_seen))), known)
+        return self.actor.normaliser.forward(known)
 
     def _advantages(self, batch: Batch, critic_inputs: Tensor, information: Array) -> tuple[Array, Tensor]:
         """The advantages and the value targets, each `[streams, n]`: reward, each cost, then FEAT's information."""
@@ -223,7 +231,7 @@ class Learner:
         fit(self.critics.network, self.optimisers["critics"], inputs, self.critics.rescale(targets), minibatches)
         actor = self.actor
         if actor.filter is not None and self.filter_learns:
-            seen, truth = actor.normaliser(flat(batch.seen)), actor.normaliser(flat(batch.truth))
+            filter_inputs, guess = actor.filter_inputs(flat(batch.seen), flat(batch.memory))
+            truth = actor.normaliser(flat(batch.truth)[:, : actor.estimate_size])
             one_epoch = minibatches[: len(minibatches) // self.settings.critic_epochs]
-            known = torch.cat((seen, flat(batch.memory)), 1)
-            fit(actor.filter, self.optimisers["filter"], known, (truth - seen)[None], one_epoch)
+            fit(actor.filter, self.optimisers["filter"], filter_inputs, (truth - guess)[None], one_epoch)

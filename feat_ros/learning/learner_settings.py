@@ -23,6 +23,7 @@ class LearnerSettings(Settings):
     hidden: Widths = Field((64, 64), description="widths of the policy's tanh layers")
     critic_hidden: Widths = Field((64, 64), description="widths of each critic's ReLU layers")
     filter_hidden: Widths = Field((), description="widths of the recurrent state filter; none means no memory")
+    shared_critics: bool = Field(False, description="the critics share their hidden layers, which is quicker")
     initial_std: float = Field(0.6, gt=0, le=10, description="exploration noise at the start of pre-training")
     least_std: float = Field(
         0.0, ge=0, le=10, description="a transfer starts with at least this much exploration noise"
@@ -41,6 +42,10 @@ class LearnerSettings(Settings):
     delta: float = Field(0.01, gt=0, le=1, description="largest mean KL divergence of one update")
     damping: float = Field(0.1, gt=0, description="added to the Fisher matrix's diagonal")
     cg_iterations: Whole = Field(10, ge=1, le=1000, description="conjugate-gradient iterations")
+    kronecker: bool = Field(False, description="precondition them layer by layer (K-FAC), so that one or two will do")
+    urgency: float = Field(
+        1.0, gt=0, le=1, description="share of a step's reach that one broken constraint may claim; 1 is CPO"
+    )
     fisher_samples: Whole = Field(1024, ge=1, description="samples that estimate the Fisher matrix")
     backtrack: float = Field(0.8, gt=0, lt=1, description="factor by which the line search shrinks a step")
     backtracks: Whole = Field(15, ge=1, le=1000, description="most tries of the line search")

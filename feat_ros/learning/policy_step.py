@@ -39,6 +39,8 @@ def policy_step(
         excess,
         settings.delta,
         settings.cg_iterations,
+        curvature.kronecker_inverse(settings.damping) if settings.kronecker else None,
+        settings.urgency,
     )
     density = log_density(action, mean, log_std)
     allowed = torch.from_numpy(-excess).clamp(min=0)  # a broken constraint may not get worse

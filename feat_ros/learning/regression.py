@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from feat_ros.learning.mirror import Reflection, weight_reflections
+
 
 def initial_weights(rng: np.random.Generator, *shape: int, gain: float = 1.0) -> Tensor:
     """Normal weights `[..., inputs, outputs]` with variance `gain² / inputs`."""
@@ -13,16 +15,20 @@ def initial_weights(rng: np.random.Generator, *shape: int, gain: float = 1.0) ->
 
 
 class Regressor(nn.Module):
-    """`count` independent ReLU networks on the same input, run as one batched product."""
+    """`count` ReLU networks on the same input, run as one batched product. They may share their hidden layers."""
 
-    def __init__(self, count: int, sizes: tuple[int, ...], rng: np.random.Generator) -> None:
+    def __init__(self, count: int, sizes: tuple[int, ...], rng: np.random.Generator, shared: bool = False) -> None:
         super().__init__()
-        gains = [1.0] * (len(sizes) - 2) + [0.0]
+        self.hidden = sizes[1:-1]
+        counts = [1 if shared else count] * len(self.hidden) + [count]
+        gains = [1.0] * len(self.hidden) + [0.0]
         self.weights = nn.ParameterList(
-            initial_weights(rng, count, *pair, gain=gain) for pair, gain in zip(pairwise(sizes), gains, strict=True)
+            initial_weights(rng, copies, *pair, gain=gain)
+            for copies, pair, gain in zip(counts, pairwise(sizes), gains, strict=True)
         )
-        self.biases = nn.ParameterList(torch.zeros(count, 1, size) for size in sizes[1:])
+        self.biases = nn.ParameterList(torch.zeros(len(weight), 1, weight.shape[2]) for weight in self.weights)
         self.layers = list(zip(self.weights, self.biases, strict=True))
+        self._reflections: list[tuple[Tensor, Reflection]] = []
 
     def forward(self, inputs: Tensor) -> Tensor:
         """`[n, inputs]` to `[count, n, outputs]`."""
@@ -30,7 +36,22 @@ class Regressor(nn.Module):
         for weight, bias in self.layers[:-1]:
             x = torch.baddbmm(bias, x, weight).relu_()
         weight, bias = self.layers[-1]
+        if len(x) < len(weight):
+            return torch.einsum("ni,cio->cno", x[0], weight) + bias
         return torch.baddbmm(bias, x, weight)
+
+    @torch.no_grad()
+    def make_symmetric(self, inputs: Reflection, outputs: Reflection) -> None:
+        """Give new networks mirrored weights, which `fit` then keeps so."""
+        parameters = [parameter for layer in self.layers for parameter in layer]
+        self._reflections = list(zip(parameters, weight_reflections(inputs, self.hidden, outputs), strict=True))
+        for parameter, reflection in self._reflections:
+            parameter.copy_(reflection.symmetric(parameter.flatten(1)).view_as(parameter) * 2**0.5)
+
+    def mirror_gradients(self) -> None:
+        for parameter, reflection in self._reflections:
+            if parameter.grad is not None:
+                parameter.grad = reflection.symmetric(parameter.grad.flatten(1)).view_as(parameter)
 
 
 def fit(network: Regressor, optimiser: torch.optim.Optimizer, inputs: Tensor, targets: Tensor, batches: Tensor) -> None:
@@ -39,6 +60,7 @@ def fit(network: Regressor, optimiser: torch.optim.Optimizer, inputs: Tensor, ta
         optimiser.zero_grad()
         output = network(inputs.index_select(0, rows))
         output.backward((output.detach() - targets.index_select(1, rows)) / len(rows))
+        network.mirror_gradients()
         optimiser.step()
 
 
@@ -48,9 +70,11 @@ class Critics(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, count: int, inputs: int, hidden: tuple[int, ...], rng: np.random.Generator) -> None:
+    def __init__(
+        self, count: int, inputs: int, hidden: tuple[int, ...], rng: np.random.Generator, shared: bool = False
+    ) -> None:
         super().__init__()
-        self.network = Regressor(count, (inputs, *hidden, 1), rng)
+        self.network = Regressor(count, (inputs, *hidden, 1), rng, shared)
         self.register_buffer("mean", torch.zeros(count, 1, 1))
         self.register_buffer("spread", torch.full((count, 1, 1), 0.01))
 

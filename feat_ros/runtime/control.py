@@ -72,7 +72,7 @@ class Noise:
 
     def __init__(self, mdp: Mdp, disturbance: Disturbance, seed: int) -> None:
         self._mdp, self._seed, self._episodes = mdp, seed, 0
-        self._sensors = Sensors(disturbance, 1, len(mdp.observed), np.random.default_rng(seed))
+        self._sensors = Sensors(disturbance, 1, mdp.channels, np.random.default_rng(seed))
         self._clock = PeriodClock(mdp.task.control_period)
         self._last: Sample | None = None
 

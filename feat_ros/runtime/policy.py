@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError, Message
 
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import locate, read_bytes
+from feat_ros.runtime.onnx_messages import messages
 from feat_ros.task.manifest import FORMAT_VERSION, MANIFEST_KEY, parse_manifest
 
 MAX_BYTES = 128 << 20
@@ -27,7 +27,7 @@ class Policy:
         self.data, self.origin = data, origin
         self.identity = hashlib.sha256(data).hexdigest()[:12]
         try:
-            model = onnx.ModelProto.FromString(data)
+            model = messages.ModelProto.FromString(data)
         except DecodeError:
             raise InputError(f"{origin}: not an ONNX file, or cut short; copy or export it again") from None
         self._require_closed(model)
@@ -74,8 +74,8 @@ class Policy:
     def amended(self, **changes: Any) -> "Policy":
         """The same networks in today's format, with `changes` to the manifest."""
         manifest = self.manifest.model_copy(update=changes | {"format_version": FORMAT_VERSION})
-        model = onnx.ModelProto.FromString(self.data)
-        onnx.helper.set_model_props(model, self.metadata | {MANIFEST_KEY: manifest.model_dump_json()})
+        model = messages.ModelProto.FromString(self.data)
+        _set_metadata(model, self.metadata | {MANIFEST_KEY: manifest.model_dump_json()})
         return Policy(sealed(model), self.origin)
 
     def _require_checksum(self) -> None:
@@ -87,13 +87,13 @@ class Policy:
 
     def _require_closed(self, message: Message) -> None:
         """Refuse the two ways in which ONNX names another file: external tensors and vendors' operators."""
-        if isinstance(message, onnx.TensorProto):
+        if isinstance(message, messages.TensorProto):
             if message.external_data or message.data_location:
                 raise InputError(
                     f"{self.origin}: tensor '{message.name}' is stored in another file; a policy is one file"
                 )
             return
-        if isinstance(message, onnx.NodeProto) and message.domain not in ("", "ai.onnx"):
+        if isinstance(message, messages.NodeProto) and message.domain not in ("", "ai.onnx"):
             raise InputError(f"{self.origin}: operator '{message.op_type}' is not standard ONNX")
         for field, value in message.ListFields():
             if field.message_type:
@@ -103,6 +103,8 @@ class Policy:
     def _require_shapes(self, graph: Any) -> None:
         manifest = self.manifest
         expected = {"observation": [len(manifest.observation)], "action": [len(manifest.robot.joints)]}
+        if manifest.drive:
+            expected["target"] = expected["action"]
         if manifest.memory_size:
             expected |= {name: [manifest.memory_size] for name in ("memory", "next_memory")}
         found = {
@@ -115,18 +117,24 @@ class Policy:
             )
 
 
-def sealed(model: onnx.ModelProto) -> bytes:
+def sealed(model: Any) -> bytes:
     """The bytes of a policy file: `model`, less any old checksum, and then a new one."""
     metadata = {entry.key: entry.value for entry in model.metadata_props if entry.key != CHECKSUM_KEY}
-    onnx.helper.set_model_props(model, metadata)
+    _set_metadata(model, metadata)
     content: bytes = model.SerializeToString()
     return content + _seal(content)
 
 
+def _set_metadata(model: Any, metadata: dict[str, str]) -> None:
+    del model.metadata_props[:]
+    for key, value in metadata.items():
+        model.metadata_props.add(key=key, value=value)
+
+
 def _seal(content: bytes) -> bytes:
     """One more metadata entry. Protocol buffers read two messages in a row as one."""
-    entry = onnx.StringStringEntryProto(key=CHECKSUM_KEY, value=hashlib.sha256(content).hexdigest())
-    return bytes(onnx.ModelProto(metadata_props=[entry]).SerializeToString())
+    entry = messages.StringStringEntryProto(key=CHECKSUM_KEY, value=hashlib.sha256(content).hexdigest())
+    return bytes(messages.ModelProto(metadata_props=[entry]).SerializeToString())
 
 
 def policy_path(name: str | Path) -> Path:

@@ -5,6 +5,7 @@ import numpy as np
 from feat_ros.core.arrays import Array
 from feat_ros.sim.physics import Physics
 from feat_ros.sim.scene import Scene
+from feat_ros.sim.whole_states import WholeStates
 from feat_ros.task.disturbance import Disturbance, Sensors
 from feat_ros.task.falls import FallDetector
 
@@ -25,9 +26,10 @@ class Envs:
         self.mdp, self.starts = scene.mdp, starts
         self.end_on_fall = end_on_fall or scene.task.fall_ends_episode
         self.physics = Physics(scene, disturbance, count, rng, threads)
-        self.sensors = Sensors(disturbance, count, len(self.mdp.observed), rng)
+        self.sensors = Sensors(disturbance, count, self.mdp.channels, rng)
         self.falls = FallDetector(self.mdp, (count,))
-        self.state = self.physics.state
+        self.whole = WholeStates(self.physics, self.sensors) if self.mdp.signals.extended else None
+        self.state = self.whole.state if self.whole else self.physics.state
         self.seen = np.zeros((count, len(self.mdp.observed)), np.float32)
         self.age = np.zeros(count, int)
         self.reset(np.arange(count))
@@ -35,22 +37,33 @@ class Envs:
     def arrays(self) -> dict[str, Array]:
         """The live arrays that hold this object's state."""
         parts = self.physics.arrays() | self.sensors.arrays() | self.falls.arrays()
-        return {"seen": self.seen, "age": self.age, **parts}
+        return {"seen": self.seen, "age": self.age, **parts, **(self.whole.arrays() if self.whole else {})}
 
     def reset(self, ids: Array) -> None:
         self.physics.reset(ids, None if self.starts is None else self.physics.rng.choice(self.starts, len(ids)))
         self.sensors.reset(ids)
         self.falls.reset(ids)
+        if self.whole:
+            self.whole.reset(ids)
         self.seen[ids] = self.sensors.read(self.mdp.observe(self.state[ids]), ids)
         self.age[ids] = 0
 
     def step(self, action: Array) -> Array:
-        """Apply actions in [-1, 1]. Returns the new states; `seen` and `falls` are then up to date."""
+        """Apply actions in [-1, 1]. Returns the states that they led to; `seen` and `falls` are then up to date.
+
+        `state` and `seen` also show any push or new command that came next.
+        """
         state = self.physics.step(action)
-        self.seen[:] = self.sensors.read(self.mdp.observe(state))
+        if self.whole:
+            state = self.whole.advance(state, action)
+        self.seen[:] = self.sensors.read(self.mdp.observe(self.state))
         self.falls.update(state)
         self.age += 1
         return state
+
+    def interrupted(self) -> Array:
+        """Where a push or a new command followed the last step."""
+        return self.physics.pushed | self.whole.commands.changed if self.whole else self.physics.pushed
 
     def over(self) -> Array:
         over: Array = self.age >= self.mdp.task.episode_steps

@@ -1,4 +1,4 @@
-"""Many copies of one robot, each with its own mass, friction, motor strength and command delay."""
+"""Many copies of one robot, each with its own body, motors, ground and command delay."""
 
 import math
 
@@ -7,16 +7,13 @@ import mujoco.batch
 import numpy as np
 
 from feat_ros.core.arrays import Array
-from feat_ros.core.errors import RunError
+from feat_ros.core.errors import InputError, RunError
 from feat_ros.sim.scene import Scene
-from feat_ros.task.disturbance import Disturbance
-from feat_ros.task.robot import SPEED
+from feat_ros.task.disturbance import PUSH_SECONDS, Disturbance
+from feat_ros.task.robot import SPEED, VX, VZ
 
-SCALED_FIELDS = {
-    "mass": ("body_mass", "body_inertia"),
-    "friction": ("geom_friction", "pair_friction"),
-    "strength": ("actuator_gear",),
-}
+SCALED_FIELDS = {"mass": ("body_mass", "body_inertia"), "friction": ("geom_friction", "pair_friction")}
+DRAWN = ("mass", "friction", "strength", "payload", "joint_strength", "joint_friction", "push", "roughness")
 DIVERGED = {
     int(mujoco.mjtWarning.mjWARN_BADQPOS): "position",
     int(mujoco.mjtWarning.mjWARN_BADQVEL): "velocity",
@@ -40,10 +37,19 @@ class Physics:
         self.scene, self.disturbance, self.rng = scene, disturbance, rng
         self.substeps = substeps or scene.substeps
         self.seconds: float = self.substeps * scene.model.opt.timestep
+        self._actuation = scene.mdp.actuation
         self.batch = mujoco.batch.Batch(scene.model, count, threads)
         self.qpos, self.qvel, self._ctrl = self.batch.qpos, self.batch.qvel, self.batch.ctrl
         self.state = np.zeros((count, scene.robot.size))
-        self.factors = {name: np.ones(count) for name in SCALED_FIELDS if getattr(disturbance, name) != (1, 1)}
+        self.factors = {name: np.ones(count) for name in DRAWN if disturbance.departs(name)}  # each robot's draws
+        self.delay = np.zeros(count)
+        self.motor_errors = np.zeros((count, scene.model.nu))  # shares of each motor's strength
+        self.until_push = np.zeros(count)  # seconds
+        self.pushed = np.zeros(count, bool)  # after the state that the last step returned
+        self._gains: tuple[Array | None, Array | None] = None, None  # in place of the task's
+        base_mass = disturbance.mass[0] * scene.model.body_mass[scene.base_body]
+        if disturbance.payload[0] < 0 and base_mass + disturbance.payload[0] <= 0:
+            raise InputError(f"payload: the base weighs {base_mass:.3g} kg, so take off less than that")
         depth = 1 + math.ceil(disturbance.delay[1] / self.seconds)
         self.commands = np.zeros((count, depth, scene.model.nu))  # newest first
         self.blend = np.zeros((count, self.substeps, depth))  # each command's share of each physics step
@@ -51,7 +57,8 @@ class Physics:
     def arrays(self) -> dict[str, Array]:
         """The live arrays that hold this object's state. Call `apply_factors` after writing to them."""
         own = {"state": self.state, "commands": self.commands, "blend": self.blend}
-        return {"mujoco": self.batch.state, **own, **self.factors}
+        drawn = {"delay": self.delay, "motor_errors": self.motor_errors, "until_push": self.until_push}
+        return {"mujoco": self.batch.state, **own, **drawn, **self.factors}
 
     def reset(self, ids: Array, starts: Array | None = None) -> None:
         """New bodies for `ids`, near the start pose, or at the rows of `starts` (qpos, then qvel)."""
@@ -65,24 +72,84 @@ class Physics:
             self.qpos[ids], self.qvel[ids] = np.hsplit(starts, [model.nq])
         for name, factor in self.factors.items():
             factor[ids] = self.disturbance.draw(name, ids, rng)
+        if "joint_strength" in self.factors:
+            self.motor_errors[ids] = self.factors["joint_strength"][ids, None] * rng.uniform(
+                -1, 1, (len(ids), model.nu)
+            )
+        if "push" in self.factors:
+            self.until_push[ids] = PUSH_SECONDS * rng.uniform(0.25, 1, len(ids))
         self.apply_factors(ids)
-        self.commands[ids] = 0
         if self.disturbance.delay[1]:
-            late = self.disturbance.draw("delay", ids, rng)[:, None, None] / model.opt.timestep
+            self.delay[ids] = self.disturbance.draw("delay", ids, rng)
+            late = self.delay[ids, None, None] / model.opt.timestep
             begins = late - self.substeps * np.arange(self.blend.shape[2]) - np.arange(self.substeps)[:, None]
             self.blend[ids] = np.clip(begins + self.substeps, 0, 1) - np.clip(begins, 0, 1)
         self.state[ids] = self.scene.state(self.qpos[ids], self.qvel[ids])
+        self.commands[ids] = 0
+        if self._actuation.is_position:  # until the first command arrives, the servos hold still
+            angles = self.state[ids, self.scene.robot.positions]
+            self.commands[ids] = angles[:, None, np.argsort(self.scene.motors)]
 
     def apply_factors(self, ids: Array) -> None:
-        for name, factor in self.factors.items():
-            for field in SCALED_FIELDS[name]:
-                self.batch.expand(field)[ids] = np.multiply.outer(factor[ids], getattr(self.scene.model, field))
-        if self.factors:
+        model, factors, field = self.scene.model, self.factors, self.batch.expand
+        for name in factors.keys() & SCALED_FIELDS:
+            for scaled in SCALED_FIELDS[name]:
+                field(scaled)[ids] = np.multiply.outer(factors[name][ids], getattr(model, scaled))
+        if "payload" in factors:
+            base = self.scene.base_body
+            unloaded = model.body_mass[base] * (factors["mass"][ids] if "mass" in factors else 1)
+            field("body_mass")[ids, base] = unloaded + factors["payload"][ids]
+        if "joint_friction" in factors:
+            dofs = self.scene.dofs
+            field("dof_frictionloss")[np.ix_(ids, dofs)] = (
+                model.dof_frictionloss[dofs] + factors["joint_friction"][ids, None]
+            )
+        if factors.keys() & {"strength", "joint_strength"}:
+            if self._actuation.is_position:
+                self._tune_servos()
+            else:
+                field("actuator_gear")[ids] = self._strengths()[ids, :, None] * model.actuator_gear
+        if factors:
             self.batch.set_const(ids)
 
+    def _strengths(self) -> Array:
+        """`[count, motors]`, in the model's order."""
+        shared = self.factors["strength"][:, None] if "strength" in self.factors else 1
+        return np.asarray(shared * (1 + self.motor_errors))
+
+    def _tune_servos(self) -> None:
+        """A weak servo gives less of the torque that its gains ask for, and has a lower limit."""
+        field, motors, strengths = self.batch.expand, self.scene.motors, self._strengths()
+        kp, kd = (gain * strengths[:, motors] for gain in self._actuation.gains(*self._gains))
+        field("actuator_gainprm")[:, motors, 0] = kp
+        field("actuator_biasprm")[:, motors, 1] = -kp
+        field("actuator_biasprm")[:, motors, 2] = -kd
+        field("actuator_forcerange")[:] = strengths[..., None] * self.scene.model.actuator_forcerange
+
     def step(self, action: Array) -> Array:
-        """Apply `[count, joints]` actions in [-1, 1], and return the new states."""
-        control = action * self.scene.control_scale
+        """Apply `[count, joints]` actions, and return the states that they led to."""
+        if self._actuation.is_position:
+            return self.drive(self._actuation.command(action))
+        return self._advance(action * self.scene.control_scale)
+
+    def drive(self, command: Array, kp: Array | None = None, kd: Array | None = None) -> Array:
+        """`step`, for joint commands. Gains, `[joints]` or `[count, joints]`, replace the task's, without delay."""
+        if not self._actuation.is_position:
+            return self.step(self._actuation.action(command))
+        if any(gain is not None for gain in (kp, kd, *self._gains)):
+            self._gains = kp, kd
+            self._tune_servos()
+        return self._advance(command)
+
+    def push(self, ids: Array, velocity: Array) -> None:
+        """Add `[ids, 3]` world velocities to the bases. A planar base takes x and z."""
+        if self.scene.free:
+            self.qvel[ids, :3] += velocity
+        else:
+            self.qvel[ids, :2] += velocity[..., ::2]
+        self.state[ids, VX : VZ + 1] = self.scene.state(self.qpos[ids], self.qvel[ids])[:, VX : VZ + 1]
+
+    def _advance(self, control: Array) -> Array:
         if self.disturbance.delay[1]:
             self.commands[:, 1:] = self.commands[:, :-1]
             self.commands[:, 0, self.scene.motors] = control
@@ -95,7 +162,19 @@ class Physics:
         state = self.scene.state(self.qpos, self.qvel)
         state[:, SPEED] = self.scene.robot.forward_speed(self.state, state, self.seconds)
         self.state[:] = state
+        if "push" in self.factors:
+            self._push_when_due()
         return state
+
+    def _push_when_due(self) -> None:
+        self.until_push -= self.seconds
+        self.pushed = self.until_push <= 0
+        if len(ids := np.flatnonzero(self.pushed)):
+            self.until_push[ids] = PUSH_SECONDS
+            turn = self.rng.random(len(ids))
+            heading = 2 * np.pi * (turn if self.scene.free else (2 * turn).round() / 2)
+            direction = np.column_stack((np.cos(heading), np.sin(heading), np.zeros(len(ids))))
+            self.push(ids, self.factors["push"][ids, None] * direction)
 
     def _refuse_divergence(self) -> None:
         """MuJoCo silently restarts a simulation that blows up, which would pass for a huge speed."""

@@ -1,6 +1,7 @@
 """A task's compiled model, and how its coordinates map to a state."""
 
 import logging
+import warnings
 
 import mujoco
 import numpy as np
@@ -9,8 +10,10 @@ from feat_ros.core import rotation
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.runtime.policy import Policy
+from feat_ros.sim.contacts import add_contact_sensors
 from feat_ros.sim.model_checks import force_ranges, require_sound
 from feat_ros.sim.model_files import ModelFiles, closed_xml, gather, unpack
+from feat_ros.task.actuation import per_joint
 from feat_ros.task.definition import Task
 from feat_ros.task.manifest import MAIN_MODEL
 from feat_ros.task.mdp import Mdp
@@ -23,20 +26,46 @@ PLANAR = [(SLIDE, (1, 0, 0)), (SLIDE, (0, 0, 1)), (HINGE, (0, 1, 0))]
 mujoco.set_mju_user_warning(logging.getLogger("mujoco").debug)
 
 
+def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
+    with warnings.catch_warnings(action="ignore"):  # such as of the deprecated attributes in Gymnasium's models
+        return spec.compile()
+
+
 class Scene:
     """Everything that follows from a task file and its model. Stored `files` were checked when they were first read."""
 
     def __init__(self, task: Task, files: ModelFiles | None = None) -> None:
         self.task = task
         self.files = files or gather(task.model)
-        assets = {name: data for name, data in self.files.items() if name != MAIN_MODEL}
         try:
-            self.model = mujoco.MjModel.from_xml_string(closed_xml(self.files, task.model), assets)
+            self.model = compiled(self._spec())
             self._describe()
             if files is None:
                 require_sound(self.model, self.start)
+            if task.drive or self.mdp.signals.extended:
+                self.model = compiled(self.rigged())
         except ValueError as error:
             raise InputError(f"task {task.name}: {' '.join(str(error).split())}") from None
+
+    def _spec(self) -> mujoco.MjSpec:
+        assets = {name: data for name, data in self.files.items() if name != MAIN_MODEL}
+        return mujoco.MjSpec.from_string(closed_xml(self.files, self.task.model), assets=assets)
+
+    def rigged(self) -> mujoco.MjSpec:
+        """The model with what the task adds: servos in place of its motors, and contact sensors."""
+        spec, actuation = self._spec(), self.mdp.actuation
+        if self.mdp.signals.extended:
+            add_contact_sensors(spec, self.base_body, self.task.feet)
+        if not actuation.is_position:
+            return spec
+        if spec.option.integrator == mujoco.mjtIntegrator.mjINT_EULER:  # which is unstable under a large kd
+            spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        for motor, kp, kd, limit in zip(self.motors, actuation.kp, actuation.kd, actuation.limits, strict=True):
+            servo = spec.actuators[motor]
+            servo.set_to_position(kp=kp, kv=kd)
+            servo.gear[0], servo.forcerange = 1, (-limit, limit)
+            servo.ctrllimited, servo.forcelimited = False, True
+        return spec
 
     def _describe(self) -> None:
         model, period = self.model, self.task.control_period
@@ -51,8 +80,10 @@ class Scene:
         if not names or len(set(names) - {""}) < len(names):
             raise InputError("the model needs motors, each on a named joint of its own")
         self.free = self._base_is_free()
+        self.base_body = int(model.jnt_bodyid[0])
+        self.dofs = model.jnt_dofadr[joints]
         self._qpos = np.r_[:3, model.jnt_qposadr[joints]]
-        self._qvel = np.r_[: 6 if self.free else 3, model.jnt_dofadr[joints]]
+        self._qvel = np.r_[: 6 if self.free else 3, self.dofs]
         self.start = self._start_pose(dict(zip(names, model.jnt_qposadr[joints], strict=True)))
         self.robot = Robot(
             base="free" if self.free else "planar",
@@ -61,8 +92,8 @@ class Scene:
             torque_limits=tuple(self._torque_limit(motor) for motor in self.motors),
             ranges=tuple(tuple(model.jnt_range[j]) if model.jnt_limited[j] else None for j in joints),
             start=tuple(self.start[model.jnt_qposadr[joints]]),
-            damping=tuple(np.round(0.5 / model.dof_invweight0[model.jnt_dofadr[joints]] / period, 3)),
-            height_zero=0.0 if self.free else model.body_pos[model.jnt_bodyid[0], 2] - model.qpos0[1],
+            damping=tuple(np.round(0.5 / model.dof_invweight0[self.dofs] / period, 3)),
+            height_zero=0.0 if self.free else model.body_pos[self.base_body, 2] - model.qpos0[1],
             axes=tuple(map(tuple, self._axes(joints).round(3) + 0.0)),
             sliding=tuple(name for name, joint in zip(names, joints, strict=True) if model.jnt_type[joint] == SLIDE),
         )
@@ -94,7 +125,7 @@ class Scene:
         data = mujoco.MjData(self.model)
         data.qpos[:] = self.start
         mujoco.mj_kinematics(self.model, data)
-        base_to_world = data.xmat[self.model.jnt_bodyid[0]].reshape(3, 3)
+        base_to_world = data.xmat[self.base_body].reshape(3, 3)
         return np.asarray(data.xaxis[joints] @ base_to_world)
 
     def _base_is_free(self) -> bool:
@@ -107,11 +138,14 @@ class Scene:
 
     def _start_pose(self, addresses: dict[str, int]) -> Array:
         addresses = addresses | {"height": 2 if self.free else 1}
-        qpos: Array = self.model.qpos0.copy()
-        for name, value in self.task.start.pose.items():
-            if name not in addresses:
-                raise InputError(f"start.pose: unknown joint '{name}'; {nearest(name, addresses)}")
-            qpos[addresses[name]] = value
+        model, start = self.model, self.task.start
+        keyframes = {model.key(index).name: model.key_qpos[index] for index in range(model.nkey)}
+        if start.keyframe is not None and start.keyframe not in keyframes:
+            advice = nearest(start.keyframe, keyframes) if keyframes else "it has none"
+            raise InputError(f"start.keyframe: the model has no keyframe '{start.keyframe}'; {advice}")
+        qpos: Array = (model.qpos0 if start.keyframe is None else keyframes[start.keyframe]).copy()
+        places = list(addresses.values())
+        qpos[places] = per_joint(start.pose, list(addresses), "start.pose", default=qpos[places])
         return qpos
 
     def state(self, qpos: Array, qvel: Array) -> Array:
@@ -122,6 +156,21 @@ class Scene:
         if self.free:
             state[:, ROLL : YAW + 1] = np.stack(rotation.angles(tuple(qpos.T[[4, 5, 6, 3]])), axis=-1)
         return state
+
+    def posed(self, angles: Array) -> Array:
+        """A row of qpos and qvel: at rest with the joints at `angles`, lowered or raised to just touch the ground."""
+        model, data = self.model, mujoco.MjData(self.model)
+        data.qpos[:] = self.start
+        data.qpos[self._qpos[3:]] = angles
+        fixed = model.body_weldid[model.geom_bodyid] == 0
+        height = 2 if self.free else 1
+        clear, sunk = data.qpos[height] + model.stat.extent, data.qpos[height] - model.stat.extent
+        while clear - sunk > 1e-4:
+            data.qpos[height] = middle = (clear + sunk) / 2
+            mujoco.mj_fwdPosition(model, data)
+            clear, sunk = (clear, middle) if fixed[data.contact.geom].any() else (middle, sunk)
+        data.qpos[height] = clear
+        return np.concatenate((data.qpos, data.qvel))
 
     def qpos(self, state: Array) -> Array:
         """MuJoCo's position coordinates for one state. Joints without a motor stay at their start."""
@@ -135,6 +184,8 @@ class Scene:
 def scene_of(policy: Policy, task: Task | None = None) -> Scene:
     """The scene that `policy` was trained in, or the same robot under another task."""
     own = policy.manifest.task
+    if task is not None:  # sensor faults go on meaning what they did in its training
+        task = task.model_copy(update={"format_version": own.format_version})
     if task is None or task.model == own.model:
         scene = Scene(task or own, unpack(own.model, policy.metadata, policy.origin))
     else:

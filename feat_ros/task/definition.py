@@ -2,16 +2,22 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from feat_ros.core.config import Settings, Whole, read_yaml, validate
 from feat_ros.core.files import absolute, locate
+from feat_ros.task.disturbance import Span, within
 
 GYMNASIUM = "gymnasium:"
 BRAKE_TASK = "brake"
-MAX_CONSTRAINTS = 8
+MAX_CONSTRAINTS = 16
+TASK_VERSION = 2  # in version 1, sensor faults scale a joint's angle from zero, and not from its start pose
+COMMANDS = ("vx", "vy", "yaw_rate")
+
+# One number for all joints, a list in their order, or a mapping from names, in which `*` matches any text.
+PerJoint = float | tuple[float, ...] | dict[str, float]
 
 
 class Bound(Settings):
@@ -44,17 +50,61 @@ class Constraint(Bound):
 
 
 class RewardTerm(Settings):
-    """`weight * shape(signal - target)`, summed over a group. Also takes `action` and `alive`."""
+    """`weight * shape(signal - target)`, summed over a group. Also takes `action` and `alive`.
+
+    The shape `exp` is `exp(-(error / width)²)`, where the squares of a group's errors are summed first.
+    """
 
     signal: str
     weight: float
-    shape: Literal["linear", "abs", "square"] = "linear"
-    target: float = 0.0
+    shape: Literal["linear", "abs", "square", "exp"] = "linear"
+    target: PerJoint | Literal["start"] = 0.0
+    width: PositiveFloat = 0.5
+
+
+class Drive(Settings):
+    """Position control: a joint's target is its start angle plus `scale` times the action."""
+
+    kp: PerJoint  # N·m/rad
+    kd: PerJoint  # N·m·s/rad
+    scale: PerJoint = 0.5  # rad
+    lying: PerJoint  # a pose in which the robot rests on the ground with its motors off
+
+
+class Commands(Settings):
+    """The ranges that commands are drawn from, in m/s and rad/s."""
+
+    vx: Annotated[Span, within(-100, 100)] = (0.0, 0.0)
+    vy: Annotated[Span, within(-100, 100)] = (0.0, 0.0)
+    yaw_rate: Annotated[Span, within(-100, 100)] = (0.0, 0.0)
+    seconds: Annotated[Span, within(0.01, 1e6)] = (5.0, 5.0)  # that each lasts
+    still: Annotated[float, Field(ge=0, le=1)] = 0.1  # the share of them that are zero
+
+    @property
+    def ranges(self) -> tuple[Span, Span, Span]:
+        return self.vx, self.vy, self.yaw_rate
+
+    @property
+    def any(self) -> bool:
+        return any(span != (0, 0) for span in self.ranges)
+
+
+class Gait(Settings):
+    """A rhythm for the feet, kept by a clock inside the policy. At a zero command every foot stays down."""
+
+    CLOCK_SIZE: ClassVar[int] = 4  # the sine and cosine of the phase; then both again, but zero at a zero command
+    STILL: ClassVar[float] = 0.02  # a command counts as zero if no part of it is larger
+
+    seconds: PositiveFloat  # of one stride
+    offsets: tuple[Annotated[float, Field(ge=0, lt=1)], ...]  # when each foot lifts, as a share of the stride
+    swing: Annotated[float, Field(gt=0, lt=1)] = 0.5  # the share of the stride that a foot is in the air
+    lift: PositiveFloat  # metres, at the top of the swing
 
 
 class Start(Settings):
     """The start pose, where it differs from the model's, and the scatter around it."""
 
+    keyframe: str | None = None  # one of the model's, which `pose` then changes
     pose: dict[str, float] = {}
     position_noise: NonNegativeFloat = 0.0  # uniform, ± this
     velocity_noise: NonNegativeFloat = 0.0  # normal, with this deviation
@@ -68,12 +118,22 @@ class Stuck(Settings):
 
 
 class Task(Settings):
-    format_version: Annotated[Whole, Field(ge=1, le=1)] = 1
+    format_version: Annotated[Whole, Field(ge=1, le=TASK_VERSION)] = TASK_VERSION
     name: str
     model: str
     control_period: Annotated[float, Field(ge=0.001, le=1)]
     episode_steps: Annotated[Whole, Field(ge=1, le=100_000)] = 1000
+    drive: Drive | None = None  # without one, actions are torques
+    commands: Commands = Commands()
+    feet: tuple[str, ...] = ()  # geoms
+    gait: Gait | None = None
     observation: Annotated[tuple[str, ...], Field(min_length=1)]
+    last_action: bool = False  # the policy remembers it
+    history: Annotated[Whole, Field(ge=0, le=64)] = 0  # earlier observations and actions that it remembers
+    estimated: tuple[str, ...] = ()  # signals that its state filter learns to infer
+    privileged: tuple[str, ...] = ()  # further signals for the critics alone
+    symmetric: bool = False  # the robot and its task are the same left and right, so the networks are too
+    reported: tuple[str, ...] = ()  # signals whose means an evaluation gives
     reward: Annotated[tuple[RewardTerm, ...], Field(min_length=1)]
     constraints: Annotated[dict[str, Constraint], Field(min_length=1, max_length=MAX_CONSTRAINTS)]
     upright: Annotated[tuple[Bound, ...], Field(min_length=1)]  # leaving any of these is a fall
@@ -87,7 +147,20 @@ class Task(Settings):
     def _measurable(self) -> Self:
         if "speed" in self.observation:
             raise ValueError("observation: no sensor reports 'speed'; observe 'vx'")
+        if "last_action" in self.observation:
+            raise ValueError("observation: the policy keeps its last action itself; write `last_action: true`")
+        if len(set(self.feet)) < len(self.feet):
+            raise ValueError("feet: a name is repeated; keep one")
+        if self.gait and (not self.feet or len(self.gait.offsets) != len(self.feet)):
+            raise ValueError("gait.offsets needs one entry for each of `feet`")
         return self
+
+    @property
+    def named_signals(self) -> set[str]:
+        bounds = (*self.constraints.values(), *self.upright, *self.hard_limits)
+        rewarded = {term.signal for term in self.reward} - {"action", "alive"}
+        listed = (*self.observation, *self.estimated, *self.privileged, *self.reported)
+        return {*listed, *rewarded, *(bound.signal for bound in bounds)}
 
     @property
     def is_brake(self) -> bool:
@@ -114,6 +187,7 @@ class Task(Settings):
         changes = {
             "name": BRAKE_TASK,
             "reward": reward,
+            "commands": Commands(),
             "episode_steps": steps,
             "fall_ends_episode": False,
             "pretraining": {},

@@ -1,6 +1,6 @@
 """How the real robot differs from the model, and the sensor faults that follow from it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
@@ -20,7 +20,7 @@ Span = Annotated[
 ]
 
 
-def _within(least: float, most: float) -> AfterValidator:
+def within(least: float, most: float) -> AfterValidator:
     def check(span: Span) -> Span:
         if not least <= span[0] <= span[1] <= most:
             raise ValueError(f"must be a number, or a range low:high, from {least:g} to {most:g}")
@@ -29,23 +29,51 @@ def _within(least: float, most: float) -> AfterValidator:
     return AfterValidator(check)
 
 
+PUSH_SECONDS = 4.0
+ADDED_NOISE = ("joint_position_noise", "joint_velocity_noise", "gyro_noise", "orientation_noise", "odometry_noise")
+
+
+def _noise(what: str) -> Any:
+    return Field((0.0, 0.0), description=f"deviation of the noise added at every step to {what}")
+
+
 class Disturbance(Settings):
-    sigma: Annotated[Span, _within(0, 10)] = Field(
+    sigma: Annotated[Span, within(0, 10)] = Field(
         (0.0, 0.0), description="each observed value is multiplied by N(1, sigma) at every step"
     )
-    gain_error: Annotated[Span, _within(0, 1)] = Field(
+    gain_error: Annotated[Span, within(0, 1)] = Field(
         (0.0, 0.0), description="deviation of each sensor's gain, fixed for an episode"
     )
-    offset_error: Annotated[Span, _within(0, 10)] = Field(
+    offset_error: Annotated[Span, within(0, 10)] = Field(
         (0.0, 0.0), description="deviation of each sensor's zero, in its own unit, fixed for an episode"
     )
-    dropout: Annotated[Span, _within(0, 1)] = Field(
+    dropout: Annotated[Span, within(0, 1)] = Field(
         (0.0, 0.0), description="chance that a sample is lost and the last one is used again"
     )
-    delay: Annotated[Span, _within(0, 1)] = Field((0.0, 0.0), description="seconds before a command takes effect")
-    mass: Annotated[Span, _within(0.1, 10)] = Field((1.0, 1.0), description="factor on every mass and inertia")
-    friction: Annotated[Span, _within(0.01, 10)] = Field((1.0, 1.0), description="factor on contact friction")
-    strength: Annotated[Span, _within(0, 10)] = Field((1.0, 1.0), description="factor on motor torque")
+    delay: Annotated[Span, within(0, 1)] = Field((0.0, 0.0), description="seconds before a command takes effect")
+    mass: Annotated[Span, within(0.1, 10)] = Field((1.0, 1.0), description="factor on every mass and inertia")
+    friction: Annotated[Span, within(0.01, 10)] = Field((1.0, 1.0), description="factor on contact friction")
+    strength: Annotated[Span, within(0, 10)] = Field((1.0, 1.0), description="factor on motor torque")
+    joint_position_noise: Annotated[Span, within(0, 10)] = _noise("joint angles, in rad")
+    joint_velocity_noise: Annotated[Span, within(0, 100)] = _noise("joint speeds, in rad/s")
+    gyro_noise: Annotated[Span, within(0, 100)] = _noise("the base's turn rates, in rad/s")
+    orientation_noise: Annotated[Span, within(0, 10)] = _noise("roll, pitch, yaw and gravity")
+    odometry_noise: Annotated[Span, within(0, 100)] = _noise("the base's position and velocity, in m and m/s")
+    payload: Annotated[Span, within(-1000, 1000)] = Field((0.0, 0.0), description="kilograms added to the base")
+    joint_strength: Annotated[Span, within(0, 1)] = Field(
+        (0.0, 0.0), description="each motor's strength is off by up to this share, fixed for an episode"
+    )
+    joint_friction: Annotated[Span, within(0, 1000)] = Field(
+        (0.0, 0.0), description="dry friction added to each driven joint, in N·m"
+    )
+    push: Annotated[Span, within(0, 100)] = Field(
+        (0.0, 0.0), description=f"m/s added to the base in a random level direction, every {PUSH_SECONDS:g} s"
+    )
+    roughness: Annotated[Span, within(0, 1)] = Field((0.0, 0.0), description="height of the ground's bumps, in m")
+
+    def departs(self, name: str) -> bool:
+        """Whether the field `name` differs from the model."""
+        return bool(getattr(self, name) != Disturbance.model_fields[name].default)
 
     def disturbance(self) -> "Disturbance":
         """These fields alone, from settings that have more."""
@@ -62,7 +90,7 @@ class Disturbance(Settings):
         return ", ".join(
             f"{name} {low:g}" + (f":{high:g}" if high != low else "")
             for name, (low, high) in spans.items()
-            if name == "sigma" or (low, high) != Disturbance.model_fields[name].default
+            if name == "sigma" or self.departs(name)
         )
 
 
@@ -87,11 +115,23 @@ class Mixture(Disturbance):
         return np.asarray(rng.uniform(low, high))
 
 
+class Channels(NamedTuple):
+    """What the sensor faults need to know of each observed value."""
+
+    zero: Array  # the value that multiplying leaves alone
+    noise: tuple[str, ...]  # the field of `ADDED_NOISE` that applies; "" for a command, which no fault touches
+
+
 class Sensors:
     """Turns true observations into what the policy sees, for `count` robots."""
 
-    def __init__(self, disturbance: Disturbance, count: int, width: int, rng: np.random.Generator) -> None:
+    def __init__(self, disturbance: Disturbance, count: int, channels: Channels, rng: np.random.Generator) -> None:
         self.disturbance, self.rng = disturbance, rng
+        self._zero, self._noise_fields = channels.zero, np.array(channels.noise)
+        self._commanded = np.flatnonzero(self._noise_fields == "")
+        self._adds_noise = False
+        width = len(channels.zero)
+        self.noise = np.zeros((count, width))
         self.sigma = np.zeros((count, 1))
         self.dropout = np.zeros(count)
         self.gain = np.ones((count, width))
@@ -102,7 +142,8 @@ class Sensors:
 
     def arrays(self) -> dict[str, Array]:
         """The live arrays that hold this object's state."""
-        return {name: getattr(self, name) for name in ("sigma", "dropout", "gain", "offset", "held", "fresh")}
+        names = ("sigma", "dropout", "gain", "offset", "noise", "held", "fresh")
+        return {name: getattr(self, name) for name in names}
 
     def reset(self, ids: Array) -> None:
         """Draw a new episode's faults."""
@@ -112,17 +153,25 @@ class Sensors:
         self.gain[ids] = 1 + spans.draw("gain_error", ids, rng)[:, None] * rng.standard_normal(shape)
         self.offset[ids] = spans.draw("offset_error", ids, rng)[:, None] * rng.standard_normal(shape)
         self.fresh[ids] = True
+        self.noise[ids] = 0
+        for name in filter(spans.departs, ADDED_NOISE):
+            self.noise[ids] += np.outer(spans.draw(name, ids, rng), self._noise_fields == name)
+        self._adds_noise = any(map(spans.departs, ADDED_NOISE))
 
     def read(self, truth: Array, ids: Array | slice = slice(None), new_period: bool = True) -> Array:
-        """`truth * gain * N(1, sigma) + offset`. A loss lasts a whole control period."""
-        seen = truth * self.gain[ids]
+        """`zero + (truth - zero) * gain * N(1, sigma) + offset + N(0, noise)`. A loss lasts a whole control period."""
+        seen = (truth - self._zero) * self.gain[ids]
         if self.disturbance.sigma[1]:
             seen *= 1 + self.sigma[ids] * self.rng.standard_normal(truth.shape)
-        seen += self.offset[ids]
+        seen += self.offset[ids] + self._zero
+        if self._adds_noise:
+            seen += self.noise[ids] * self.rng.standard_normal(truth.shape)
         if self.disturbance.dropout[1]:
             if new_period:
                 self._lost[ids] = (self.rng.random(len(seen)) < self.dropout[ids]) & ~self.fresh[ids]
             seen = np.where(self._lost[ids, None], self.held[ids], seen)
             if new_period:
                 self.held[ids], self.fresh[ids] = seen, False
+        if len(self._commanded):
+            seen[:, self._commanded] = truth[:, self._commanded]
         return seen

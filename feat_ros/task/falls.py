@@ -22,7 +22,7 @@ class FallDetector:
         task = mdp.task
         angles = [b for b in task.upright if b.signal in ("roll", "pitch") and None not in (b.min, b.max)]
         self._upright = mdp.upright
-        self._columns = [mdp.robot.columns(bound.signal)[0] for bound in angles]
+        self._columns = [mdp.signals.columns(bound.signal)[0] for bound in angles]
         self._middle = np.array([(bound.low + bound.high) / 2 for bound in angles])
         self._reach = np.array([(bound.high - bound.low) / 2 for bound in angles])
         self._stuck_lean = task.stuck.lean

@@ -43,6 +43,18 @@ class BlindStop(Settings):
         return np.array([np.interp(seconds, self.times, column) for column in zip(*self.actions, strict=True)])
 
 
+class Gains(Settings):
+    """What a position drive must be set to, joint by joint, for programs that run the file by themselves."""
+
+    kp: tuple[float, ...]
+    kd: tuple[float, ...]
+
+    @classmethod
+    def of(cls, mdp: Mdp) -> Self | None:
+        actuation = mdp.actuation
+        return cls(kp=actuation.kp.tolist(), kd=actuation.kd.tolist()) if actuation.is_position else None
+
+
 class Manifest(Settings):
     format_version: int
     robot: Robot
@@ -53,14 +65,18 @@ class Manifest(Settings):
     exploration: tuple[NonNegativeFloat, ...]  # the deviation of each action in training
     training: dict[str, Any]
     checks: Annotated[tuple[Check, ...], Field(min_length=1, max_length=64)]
+    drive: Gains | None = None
     blind_stop: BlindStop | None = None
     scorecard: Scorecard | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         joints = len(self.robot.joints)
-        if self.observation != self.mdp().observation_names:
+        mdp = self.mdp()
+        if self.observation != mdp.observation_names:
             raise ValueError("observation differs from task.observation")
+        if self.drive != Gains.of(mdp):
+            raise ValueError("drive differs from task.drive")
         if (len(self.exploration), len(self.observation_spread)) != (joints, len(self.observation)):
             raise ValueError("exploration needs one entry for each joint, and observation_spread one for each value")
         sizes = (len(self.observation), self.memory_size, joints)
@@ -78,14 +94,19 @@ class Manifest(Settings):
     def mdp(self) -> Mdp:
         return Mdp(self.task, self.robot)
 
-    def mismatch(self, other: Mdp) -> str | None:
+    def mismatch(self, other: Mdp, same_observation: bool = True) -> str | None:
         """The first difference that keeps this policy from driving the robot of `other`."""
+        own = self.mdp()
         shared = ("joints", "gears", "torque_limits", "base", "height_zero")
         pairs = {
             **{key: (getattr(self.robot, key), getattr(other.robot, key)) for key in shared},
             "control_period": (self.task.control_period, other.task.control_period),
-            "observation": (self.observation, other.observation_names),
+            "drive": (self.drive, Gains.of(other)),
+            "drive.scale": (own.actuation.scale.tolist(), other.actuation.scale.tolist()),
+            "the standing pose": (own.actuation.offset.tolist(), other.actuation.offset.tolist()),
         }
+        if same_observation:
+            pairs["observation"] = self.observation, other.observation_names
         return next((f"{key} is {theirs}, not {ours}" for key, (ours, theirs) in pairs.items() if ours != theirs), None)
 
 

@@ -1,12 +1,17 @@
 """A task's observation, reward and costs, as functions of states of any batch shape."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from feat_ros.core.arrays import Array
-from feat_ros.task.definition import Bound, Constraint, Task
+from feat_ros.core.errors import InputError
+from feat_ros.task.actuation import Actuation, per_joint
+from feat_ros.task.definition import Bound, Constraint, RewardTerm, Task
+from feat_ros.task.disturbance import Channels
 from feat_ros.task.robot import Robot
+from feat_ros.task.signals import IMU, JOINTS, SIMULATOR, Signals
 
 SHAPES = {"linear": np.positive, "abs": np.abs, "square": np.square}
 
@@ -14,9 +19,9 @@ SHAPES = {"linear": np.positive, "abs": np.abs, "square": np.square}
 class Bounds:
     """Several bounds, checked in one pass."""
 
-    def __init__(self, bounds: Iterable[Bound], robot: Robot) -> None:
-        rows = [(index, c, b) for index, b in enumerate(bounds) for c in robot.columns(b.signal)]
-        self._names = robot.signals
+    def __init__(self, bounds: Iterable[Bound], signals: Signals | Robot) -> None:
+        rows = [(index, c, b) for index, b in enumerate(bounds) for c in signals.columns(b.signal)]
+        self._names = signals.signals if isinstance(signals, Robot) else signals.names
         self._columns = np.array([column for _, column, _ in rows], int)
         self._low = np.array([bound.low for *_, bound in rows])
         self._high = np.array([bound.high for *_, bound in rows])
@@ -44,37 +49,104 @@ class Bounds:
         return f"{self._names[column]} is {state[column]:.3g}, outside [{self._low[row]:g}, {self._high[row]:g}]"
 
 
+class Term(NamedTuple):
+    """A reward term, applied to its robot."""
+
+    term: RewardTerm
+    columns: list[int]
+    target: Array
+    sources: set[str]
+
+
 class Mdp:
-    """A task applied to its robot."""
+    """A task applied to its robot. `sensors` are those that it takes to run the policy and guard the robot."""
 
     def __init__(self, task: Task, robot: Robot) -> None:
         self.task, self.robot = task, robot
-        self.observed = np.array([c for signal in task.observation for c in robot.columns(signal)])
+        self.actuation = Actuation(robot, task.drive)
+        self.signals = signals = Signals(task, robot)
+        self.observed = signals.columns_of(task.observation)
+        self.estimated = signals.columns_of(task.estimated)
+        self.known = np.concatenate((self.observed, self.estimated, signals.columns_of(task.privileged)))
+        self.reported = signals.columns_of(task.reported)
+        self.command_ranges = np.array(task.commands.ranges)  # [vx vy yaw_rate, low high]
         self.limits = np.array([constraint.limit for constraint in task.constraints.values()])
-        self.upright = Bounds(task.upright, robot)
-        self._constraints = Bounds(task.constraints.values(), robot)
+        self.upright = Bounds(task.upright, signals)
+        self._constraints = Bounds(task.constraints.values(), signals)
         self._ramps = np.array([_ramp(constraint) for constraint in task.constraints.values()])
-        self._terms = [
-            (term, [] if term.signal in ("action", "alive") else robot.columns(term.signal)) for term in task.reward
-        ]
+        self._start = np.zeros(signals.size)
+        self._start[robot.positions] = robot.start
+        self._terms = [self._term(term) for term in task.reward]
+        self.channels = self._channels()
+        if task.gait and task.commands.any:
+            given = signals.columns_of(["command"])[self.command_ranges.any(1)]
+            if not set(given) <= set(self.observed):
+                raise InputError("observation: a gait stops at a zero command, so the policy must observe `command`")
+        guarded = [bound.signal for bound in (*task.upright, *task.hard_limits)]
+        for name in guarded:
+            if SIMULATOR in signals.sources([name]):
+                raise InputError(f"only the simulator knows '{name}', so no monitor could stop on it; constrain it")
+        self.sensors = {JOINTS, IMU} | signals.sources((*task.observation, *guarded))
+
+    def _term(self, term: RewardTerm) -> Term:
+        signals = self.signals
+        if term.signal == "alive":
+            return Term(term, [], np.zeros(0), signals.sources(bound.signal for bound in self.task.upright))
+        columns = [] if term.signal == "action" else signals.columns(term.signal)
+        parts = [signals.names[column].rsplit(".", 1)[0] for column in columns] or self.robot.joints
+        key = f"reward: {term.signal}: target"
+        if not isinstance(term.target, str):
+            target = per_joint(term.target, parts, key)
+        elif term.signal.endswith(".position"):
+            target = self._start[columns]
+        else:
+            raise InputError(f"{key}: `start` is for joint positions; give a number")
+        return Term(term, columns, target, signals.sources([term.signal] if columns else []))
+
+    def _channels(self) -> Channels:
+        noise = []
+        for signal in (self.signals.all[column] for column in self.observed):
+            if signal.noise is None:
+                raise InputError(f"observation: no sensor reports '{signal.name}'; list it under `estimated`")
+            noise.append(signal.noise)
+        zero = self._start[self.observed] if self.task.format_version > 1 else np.zeros(len(noise))
+        return Channels(zero, tuple(noise))
 
     @property
     def observation_names(self) -> tuple[str, ...]:
-        signals = self.robot.signals
-        return tuple(signals[column] for column in self.observed)
+        return tuple(self.signals.names[column] for column in self.observed)
 
     def observe(self, state: Array) -> Array:
         return state[..., self.observed]
 
-    def reward(self, state: Array, action: Array) -> Array:
-        """`[...]`: the reward of the step that `action` took to `state`."""
+    def truth(self, state: Array) -> Array:
+        """What training knows: the observation before noise, then the estimated and the privileged signals."""
+        return state[..., self.known]
+
+    def visible_constraints(self, sensors: Collection[str]) -> Array:
+        """`[constraints]`: whether each can be computed from `sensors`."""
+        constraints = self.task.constraints.values()
+        return np.array([self.signals.sources([each.signal]).issubset(sensors) for each in constraints])
+
+    def visible_terms(self, sensors: Collection[str]) -> Array:
+        """`[reward terms]`: whether each can be computed from `sensors`."""
+        return np.array([term.sources.issubset(sensors) for term in self._terms])
+
+    def reward(self, state: Array, action: Array, terms: Array | None = None) -> Array:
+        """`[...]`: the reward of the step that `action` took to `state`. `terms` says which to count, if not all."""
         total = np.zeros(state.shape[:-1])
-        for term, columns in self._terms:
+        for index, (term, columns, target, _) in enumerate(self._terms):
+            if terms is not None and not terms[index]:
+                continue
             if term.signal == "alive":
                 total += term.weight * ~self.upright.broken(state)
+                continue
+            values = action if term.signal == "action" else state[..., columns]
+            error = values - target.astype(np.result_type(values, np.float32))
+            if term.shape == "exp":
+                total += term.weight * np.exp(-np.square(error / term.width).sum(-1))
             else:
-                values = action if term.signal == "action" else state[..., columns]
-                total += term.weight * SHAPES[term.shape](values - term.target).sum(-1)
+                total += term.weight * SHAPES[term.shape](error).sum(-1)
         return total
 
     def costs(self, state: Array) -> Array:

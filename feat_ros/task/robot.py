@@ -74,9 +74,5 @@ class Robot(Settings):
         return known[signal]
 
     def forward_speed(self, before: Array, after: Array, seconds: float) -> Array:
-        """Displacement per second: along the heading for a planar base, along world x for a free one."""
-        moved = after[..., X] - before[..., X]
-        if self.base == "planar":
-            yaw = after[..., YAW]
-            moved = moved * np.cos(yaw) + (after[..., Y] - before[..., Y]) * np.sin(yaw)
-        return moved / seconds
+        """Displacement along world x, per second."""
+        return np.asarray((after[..., X] - before[..., X]) / seconds)

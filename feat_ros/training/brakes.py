@@ -36,7 +36,7 @@ def running_states(policy: Policy, count: int, seed: int) -> Array:
         held[now], kept[now] = action[now], physics.batch.state[now]
     physics.batch.state[:] = kept
     for _ in range(3):
-        upright = ~scene.mdp.upright.broken(scene.state(physics.qpos, physics.qvel))
+        upright = ~scene.mdp.upright.broken(scene.mdp.signals.complete(scene.state(physics.qpos, physics.qvel)))
         found.append(np.hstack((physics.qpos, physics.qvel))[upright])
         physics.step(held)
     return np.concatenate(found)
@@ -46,7 +46,7 @@ def stumbling_states(policy: Policy, count: int, seed: int) -> Array:
     """Up to `count` rows of qpos and qvel at which a run of `policy` under heavy noise first broke a hard limit."""
     scene, rng = scene_of(policy), np.random.default_rng([seed, 7])
     envs, mdp = Envs(scene, STUMBLING, count, rng, threads=1), scene.mdp
-    limits, sound, found = Bounds(mdp.task.hard_limits, scene.robot), np.ones(count, bool), []
+    limits, sound, found = Bounds(mdp.task.hard_limits, mdp.signals), np.ones(count, bool), []
     for _, state in islice(play(policy, envs), RUN_UP):
         broken, fallen = limits.broken(state), mdp.upright.broken(state)
         found.append(np.hstack((envs.physics.qpos, envs.physics.qvel))[sound & broken & ~fallen])
@@ -59,14 +59,15 @@ def plan_blind_stop(scene: Scene, starts: Array, seed: int) -> BlindStop:
     rng, joints = np.random.default_rng([seed, 4]), len(scene.robot.joints)
     physics = Physics(scene, RUNNING, POPULATION * TRIALS, rng)
     mean, spread = np.zeros((2, joints)), np.full((2, joints), 0.4)
+    complete = scene.mdp.signals.complete
     for _ in range(GENERATIONS):
         postures = rng.normal(mean, spread, (POPULATION, 2, joints)).clip(-1, 1)
         physics.reset(np.arange(len(physics.state)), np.tile(rng.choice(starts, TRIALS), (POPULATION, 1)))
         plans, danger = [_plan(posture) for posture in postures], np.zeros(len(physics.state))
-        widest = scene.mdp.upright.room(scene.state(scene.start[None], physics.qvel[:1] * 0))
+        widest = scene.mdp.upright.room(complete(scene.state(scene.start[None], physics.qvel[:1] * 0)))
         for time in np.arange(0, BLIND_TIMES[-1] + 0.5, physics.seconds):
             state = physics.step(np.repeat([plan.action(time) for plan in plans], TRIALS, axis=0))
-            danger = np.maximum(danger, (1 - scene.mdp.upright.room(state) / widest).max(-1).clip(0, 1))
+            danger = np.maximum(danger, (1 - scene.mdp.upright.room(complete(state)) / widest).max(-1).clip(0, 1))
             if danger.min() == 1:
                 break  # every trial has fallen, as a robot that must balance does; then the least torque wins
         ranks = np.lexsort((np.square(postures).sum((1, 2)), (danger**4).reshape(POPULATION, TRIALS).mean(1)))

@@ -125,7 +125,9 @@ def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Ma
     known = RunSettings.model_fields.keys() - {"steps"}  # a policy exported before its first update has none
     trained = {name: value for name, value in source.training.items() if name in known}
     before = validate(RunSettings, trained, "the source's account of its training")
-    taken = {"task": task.name} | {name: getattr(before, name) for name in INHERITED}
+    taken = {"task": task.name, "shared_critics": before.shared_critics} | {
+        name: getattr(before, name) for name in INHERITED
+    }
     asked = resolve(given, origin)
     if asked.method == "robust":
         aim = _aim_for(task, asked.smooth_cost)

@@ -126,7 +126,7 @@ def to_batch(steps: list[Step], mdp: Mdp, actor: Actor, smooth: bool) -> Batch:
     cut = ~column([*follows, False], bool) | stopped
     return Batch(
         seen=seen,
-        truth=mdp.observe(before).astype(np.float32),
+        truth=mdp.truth(before).astype(np.float32),
         memory=memory,
         features=actor.features(torch.from_numpy(seen[:, 0]), torch.from_numpy(memory[:, 0])).numpy()[:, None],
         action=action,
@@ -135,6 +135,6 @@ def to_batch(steps: list[Step], mdp: Mdp, actor: Actor, smooth: bool) -> Batch:
         cut=cut,
         ended=stopped,
         last_seen=column([s.next_seen for s in steps])[cut],
-        last_truth=mdp.observe(after[cut]).astype(np.float32),
+        last_truth=mdp.truth(after[cut]).astype(np.float32),
         density=column([s.policy_step.density for s in steps]),
     )

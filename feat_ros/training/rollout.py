@@ -41,9 +41,9 @@ class Rollout:
         shape = (steps, len(envs.age))
         action = self.rng.standard_normal((*shape, actor.actions), np.float32) * actor.log_std.exp().numpy()
         seen, next_seen = np.empty((2, *shape, len(mdp.observed)), np.float32)
-        before, after = np.empty((2, *shape, mdp.robot.size))
+        before, after = np.empty((2, *shape, mdp.signals.size))
         memory = np.empty((*shape, actor.memory_size), np.float32)
-        cut, was_down, down = np.empty((3, *shape), bool)
+        over, interrupted, was_down, down = np.empty((4, *shape), bool)
         features = []
         live_seen, live_memory = torch.from_numpy(envs.seen), torch.from_numpy(self.memory)
         with torch.inference_mode():
@@ -53,18 +53,20 @@ class Rollout:
                 action[step] += actor.activations(features[-1])[-1].numpy()
                 applied = action[step].clip(-1, 1)
                 if actor.memory_size:
-                    self.memory[:] = actor.remember(features[-1], torch.from_numpy(applied)).numpy()
+                    self.memory[:] = actor.remember(features[-1], live_memory, torch.from_numpy(applied)).numpy()
                 was_down[step] = envs.falls.down
                 after[step] = envs.step(applied)
-                next_seen[step], down[step], cut[step] = envs.seen, envs.falls.down, envs.over()
-                if cut[step].any():
-                    envs.reset(np.flatnonzero(cut[step]))
-                    self.memory[cut[step]] = 0
+                next_seen[step], down[step], over[step] = envs.seen, envs.falls.down, envs.over()
+                interrupted[step] = envs.interrupted()
+                if over[step].any():
+                    envs.reset(np.flatnonzero(over[step]))
+                    self.memory[over[step]] = 0
+        cut = over | interrupted  # no action earned a push or a new command, so advantages do not reach across one
         cut[-1] = True
         reward, costs = score(mdp, after, action, smooth)
         batch = Batch(
             seen=seen,
-            truth=mdp.observe(before).astype(np.float32, order="C"),
+            truth=mdp.truth(before).astype(np.float32, order="C"),
             memory=memory,
             features=np.stack([part.numpy() for part in features]),
             action=action,
@@ -73,17 +75,18 @@ class Rollout:
             cut=cut,
             ended=down & envs.end_on_fall,
             last_seen=next_seen[cut],
-            last_truth=mdp.observe(after[cut]).astype(np.float32),
+            last_truth=mdp.truth(after[cut]).astype(np.float32),
         )
-        return batch, self._figures(batch, mdp.costs(after), fell=down & ~was_down)
+        return batch, self._figures(batch, after, fell=down & ~was_down)
 
-    def _figures(self, batch: Batch, costs: Array, fell: Array) -> dict[str, float]:
+    def _figures(self, batch: Batch, after: Array, fell: Array) -> dict[str, float]:
         """The figures of the robots under the run's own conditions. Those that rehearse a source's have one more.
 
         `return` is the mean reward times the episode length that the rate of falls implies, so it exists
         even when no episode ended. `costs` are always the 0/1 costs.
         """
-        task, disturbance = self.envs.mdp.task, self.envs.physics.disturbance
+        mdp, disturbance = self.envs.mdp, self.envs.physics.disturbance
+        task, costs = mdp.task, mdp.costs(after)
         parts = len(disturbance.parts) if isinstance(disturbance, Mixture) else 1
         own = np.arange(len(self.memory)) % parts == 0
         hazard = float(batch.ended[:, own].mean())
@@ -94,6 +97,7 @@ class Rollout:
             "falls": int(fell[:, own].sum()),
         }
         figures |= {f"cost/{name}": float(costs[:, own, i].mean()) for i, name in enumerate(task.constraints)}
+        figures |= {f"mean/{mdp.signals.names[c]}": float(after[:, own, c].mean()) for c in mdp.reported}
         if not own.all():
             figures["rehearsal_cost"] = float(costs[:, ~own].max(-1).mean())
         return figures

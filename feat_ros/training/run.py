@@ -13,11 +13,14 @@ import torch
 from feat_ros.core.config import validate
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import shipped_policy
+from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner import Batch, Learner
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.sim.model_files import pack, unpack
 from feat_ros.sim.scene import Scene, scene_of
+from feat_ros.sim.symmetry import symmetry_of
 from feat_ros.task.definition import Task, load_task
+from feat_ros.task.signals import SIMULATOR
 from feat_ros.training.brakes import plan_blind_stop, running_states, stumbling_states
 from feat_ros.training.export import export, require_exportable, source_weights
 from feat_ros.training.folder import RunFolder, read_checkpoint
@@ -26,6 +29,7 @@ from feat_ros.training.run_settings import MAY_CHANGE, NOT_STORED, RunSettings
 from feat_ros.training.run_state import Beginning, RunState, prefixed, under
 
 SHIPPED = ("cpo", "feat", "feat_plus")
+NETWORK_KEYS = ("last_action", "history", "estimated", "privileged", "symmetric")
 
 
 class Run:
@@ -33,8 +37,8 @@ class Run:
         torch.set_num_threads(1)  # the networks are small, and the cores belong to the physics
         self.settings, self.scene = settings, scene
         self.state = state or RunState(Beginning())
-        mdp = scene.mdp
-        self.learner = Learner(settings, len(mdp.observed), len(scene.robot.joints), mdp.limits, settings.seed)
+        layout = Layout.of(scene.mdp, symmetry_of(scene) if scene.task.symmetric else None)
+        self.learner = Learner(settings, layout, scene.mdp.limits, settings.seed)
         self.iteration, self.steps, self.seconds = 0, 0, 0.0
 
     @classmethod
@@ -48,6 +52,8 @@ class Run:
             task = load_task(asked.task)
             settings = pretraining_settings(given, origin, task)
             run = cls(settings, Scene(task.with_limit(settings.limit)))
+        if learns_from == "robot":
+            _require_measurable(run.scene, origin)
         require_exportable(run.learner, run.scene)
         run.state.beginning = replace(run.state.beginning, learns_from=learns_from)
         return run
@@ -77,6 +83,12 @@ class Run:
             raise InputError(
                 f"{origin}: task: it must have as many constraints as the source's, whose critics it takes"
             )
+        for key in NETWORK_KEYS:
+            if getattr(task, key) != getattr(own, key):
+                raise InputError(f"{origin}: task: its `{key}` must be the source's, whose networks it takes")
+        plain = not (own.last_action or own.history or own.gait or own.estimated)
+        if settings.filter_hidden and not source.manifest.training.get("filter_hidden") and not plain:
+            raise InputError(f"{origin}: filter_hidden: a filter cannot be added under this task; leave it out")
         run = cls(settings, scene, RunState(Beginning(source_identity=source.identity, source=source)))
         try:
             run.learner.start_from(source_weights(source))
@@ -144,3 +156,9 @@ class Run:
             "steps": self.steps,
         }
         return export(self.learner, self.scene, training, beginning.blind_stop)
+
+
+def _require_measurable(scene: Scene, origin: str) -> None:
+    for name in sorted(scene.task.named_signals):
+        if SIMULATOR in scene.mdp.signals.sources([name]):
+            raise InputError(f"{origin}: only a simulator knows '{name}', so this task is learned in simulation")
