@@ -70,7 +70,7 @@ def test_the_controller_explores_with_the_distribution_that_the_learner_assumes(
             float(log_density(action, actor.activations(features)[-1], actor.log_std)), abs=1e-3
         )
         assert period == 0 or torch.allclose(memory, remembered, atol=1e-4)  # noqa: F821
-        remembered = actor.remember(features, action.clamp(-1, 1))  # noqa: F841
+        remembered = actor.remember(features, memory, action.clamp(-1, 1))  # noqa: F841
     assert (report.stamp, report.identity) == (EPOCH + 4 * PERIOD, control.policy.identity)
 
 

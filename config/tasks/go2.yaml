@@ -55,7 +55,8 @@ pretraining:
   damping: 0.1
   delta: 0.03
   urgency: 0.3
-  initial_std: 0.15
+  imitation: 2000
+  initial_std: 0.1
   gamma: 0.96
   lam: 0.85
   cost_lam: 0.7

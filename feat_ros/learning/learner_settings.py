@@ -25,6 +25,9 @@ class LearnerSettings(Settings):
     filter_hidden: Widths = Field((), description="widths of the recurrent state filter; none means no memory")
     shared_critics: bool = Field(False, description="the critics share their hidden layers, which is quicker")
     initial_std: float = Field(0.6, gt=0, le=10, description="exploration noise at the start of pre-training")
+    imitation: Whole = Field(
+        0, ge=0, le=100_000, description="steps in which a new policy first imitates a sketch of its task's gait"
+    )
     least_std: float = Field(
         0.0, ge=0, le=10, description="a transfer starts with at least this much exploration noise"
     )

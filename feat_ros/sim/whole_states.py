@@ -5,8 +5,8 @@ import numpy as np
 from feat_ros.core.arrays import Array
 from feat_ros.sim.commands import CommandSampler
 from feat_ros.sim.contacts import read_contacts
+from feat_ros.sim.gait import Stride
 from feat_ros.sim.physics import Physics
-from feat_ros.task.definition import Gait
 from feat_ros.task.disturbance import Disturbance, Sensors
 from feat_ros.task.signals import KNOWN_DISTURBANCES
 
@@ -21,6 +21,7 @@ class WholeStates:
         self.commands = CommandSampler(self.task.commands, count, physics.rng)
         self.state = np.zeros((count, self.signals.size))
         self.phase = np.zeros(count)  # as a share of the stride
+        self._stride = self.task.gait and Stride(scene, self.task.gait)
         self._radii = np.array([scene.model.geom(foot).size[0] for foot in self.task.feet])
         self._sensordata, self._forces = physics.batch.sensordata, physics.batch.qfrc_actuator
 
@@ -64,12 +65,9 @@ class WholeStates:
             whole[:, span("feet.slip")] = contacts.slip
             for timer, running in (("feet.air_time", ~contacts.feet), ("feet.stance_time", contacts.feet)):
                 whole[:, span(timer)] = running * (before[:, span(timer)] + seconds)
-        if gait := self.task.gait:
-            phase = self.phase[ids, None]
-            moving = np.abs(command).max(1, keepdims=True) > gait.STILL if self.task.commands.any else True
-            beat = np.hstack((np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase)))
-            whole[:, span("clock")] = np.hstack((beat, moving * beat))
-            whole[:, span("feet.lift_error")] = contacts.height - moving * _lift(gait, phase)
+        if self._stride:
+            whole[:, span("clock")] = self._stride.clock(self.phase[ids, None], command)
+            whole[:, span("feet.lift_error")] = contacts.height - self._stride.lift(self.phase[ids, None], command)
         whole[:, span("disturbance")] = before[:, span("disturbance")]
         return whole
 
@@ -77,9 +75,3 @@ class WholeStates:
         """`[count]`: each robot's value of a disturbance."""
         drawn = self.physics.factors | {"delay": self.physics.delay, "sigma": self.sensors.sigma[:, 0]}
         return drawn[name] if name in drawn else np.full(len(self.state), Disturbance.model_fields[name].default[0])
-
-
-def _lift(gait: Gait, phase: Array) -> Array:
-    """`[count, feet]`: how high each foot should be. It leaves the ground and meets it at no speed."""
-    through_swing = (phase - gait.offsets) % 1 / gait.swing
-    return np.asarray(gait.lift * np.sin(np.pi * through_swing.clip(max=1)) ** 2)

@@ -23,6 +23,7 @@ from feat_ros.task.definition import Task, load_task
 from feat_ros.task.signals import SIMULATOR
 from feat_ros.training.brakes import plan_blind_stop, running_states, stumbling_states
 from feat_ros.training.export import export, require_exportable, source_weights
+from feat_ros.training.first_steps import imitate_gait
 from feat_ros.training.folder import RunFolder, read_checkpoint
 from feat_ros.training.recipes import brake_settings, pretraining_settings, resolve, transfer_settings
 from feat_ros.training.run_settings import MAY_CHANGE, NOT_STORED, RunSettings
@@ -52,6 +53,8 @@ class Run:
             task = load_task(asked.task)
             settings = pretraining_settings(given, origin, task)
             run = cls(settings, Scene(task.with_limit(settings.limit)))
+            if settings.imitation:
+                imitate_gait(run.learner, run.scene)
         if learns_from == "robot":
             _require_measurable(run.scene, origin)
         require_exportable(run.learner, run.scene)

@@ -1,0 +1,42 @@
+"""A head start for a task with a gait: the new policy imitates a sketch of it.
+
+Exploration alone seldom lifts a foot that carries weight, so at first it gets no sign of how to walk.
+"""
+
+import numpy as np
+import torch
+
+from feat_ros.core.errors import InputError
+from feat_ros.learning.gaussian import Linearised
+from feat_ros.learning.learner import Learner
+from feat_ros.sim.commands import CommandSampler
+from feat_ros.sim.gait import Stride
+from feat_ros.sim.scene import Scene
+
+EXAMPLES, MINIBATCH, RATE = 32_768, 256, 3e-3
+
+
+def imitate_gait(learner: Learner, scene: Scene) -> None:
+    """Every input but the command and the clock is random here, so the network learns to ignore them."""
+    actor, rng, task = learner.actor, learner.rng, scene.task
+    if not (task.gait and task.drive):
+        raise InputError(f"imitation: the task {task.name} needs a `gait` and a `drive` for that; leave it out")
+    sampler, stride = CommandSampler(task.commands, EXAMPLES, rng), Stride(scene, task.gait)
+    sampler.draw(np.arange(EXAMPLES))
+    phase, command = rng.random((EXAMPLES, 1)), sampler.values
+    wanted = torch.from_numpy(stride.sketch(phase, command).clip(-1, 1)).float()
+
+    features = rng.standard_normal((EXAMPLES, actor.shapes[0][0]), np.float32)
+    features[:, -task.gait.CLOCK_SIZE :] = stride.clock(phase, command)
+    for column, values in zip(scene.mdp.signals.columns("command"), command.T, strict=True):
+        normalised = (values - values.mean()) / (values.std() or 1)
+        features[:, actor.actions + np.flatnonzero(scene.mdp.observed == column)] = normalised[:, None]
+
+    steps = learner.settings.imitation
+    optimiser = torch.optim.Adam([actor.theta], RATE)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
+    for rows in rng.integers(EXAMPLES, size=(steps, MINIBATCH)):
+        linear = Linearised(actor, actor.activations(torch.from_numpy(features[rows])))
+        actor.theta.grad = linear.divergence_gradient(wanted[rows], actor.log_std)[0]
+        optimiser.step()
+        schedule.step()
