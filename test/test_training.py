@@ -42,7 +42,7 @@ def test_it_learns_to_run_and_a_constraint_holds_it_back(tmp_path):
         "task": str(task),
         "method": "cpo",
         "verdict_episodes": 0,
-        "steps": 250_000,
+        "steps": 330_000,
         "batch": 2048,
         "end_on_fall": True,
         "gamma": 0.95,
