@@ -17,7 +17,7 @@ EXTRAS := $(EXTRAS),jazzy
 PIP += -c constraints/jazzy.txt
 endif
 
-.PHONY: setup demo test lint browser bench bench-stops bench-soak bench-robot bench-scores animation
+.PHONY: setup demo test lint browser bench bench-stops bench-soak bench-robot bench-scores bench-defaults bench-candidates animation
 
 setup: $(READY)
 
@@ -52,7 +52,7 @@ test: lint browser
 bench: setup
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-bench-stops bench-soak bench-robot bench-scores: setup
+bench-stops bench-soak bench-robot bench-scores bench-defaults bench-candidates: setup
 	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 
 animation: setup

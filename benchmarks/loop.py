@@ -17,6 +17,7 @@ from feat_ros.sim.physics import Physics
 from feat_ros.sim.scene import scene_of
 from feat_ros.task.falls import FallDetector
 
+TICK = 0.01
 EPOCH = 1_800_000_000  # seconds on the ROS clock at the start
 # Given a topic ("joints", "imu" or "odom"), a stamp and the true values, it gives what is sent, or None.
 Lie = Callable[[str, int, np.ndarray], tuple[int, np.ndarray] | None]
@@ -34,12 +35,15 @@ class Loop:
     ) -> None:
         deployment, rng = Deployment(resolve({"sigma": 0.1, **arguments})), np.random.default_rng(seed)
         self.mdp, self.sensor_every, self.noisy_brake, self.ticks = deployment.mdp, sensor_every, noisy_brake, 0
-        self.physics = Physics(scene_of(deployment.policy), deployment.settings, count, rng, threads=1, substeps=1)
+        scene, actuation = scene_of(deployment.policy), self.mdp.actuation
+        substeps = max(1, round(TICK / scene.model.opt.timestep))
+        self.physics = Physics(scene, deployment.settings, count, rng, threads=1, substeps=substeps)
         self.physics.reset(np.arange(count))
-        self.torque = np.zeros((count, len(self.mdp.robot.joints)))
+        self.output = np.tile(deployment.handling(None).limp(actuation.standing), (count, 1))
+        self.asked: np.ndarray | None = None  # each robot's velocity command, from an operator
         if not deployment.settings.simulated:
-            for _ in range(200):  # a real robot stands still before it is armed
-                self.physics.step(self.torque)
+            for _ in range(200):  # a real robot stands or lies still before it is armed
+                self._step()
         self.stuck: dict[int, float] = {}
         self.lies: list[Lie | None] = [None] * count
         self.faults, self.fell = [""] * count, np.zeros(count, bool)
@@ -56,12 +60,15 @@ class Loop:
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / self.physics.seconds)):
-            state = self.physics.step(self.torque / self.mdp.robot.gears)
+            state = self._step()
             self.ticks += 1
             if self.ticks % self._per_period == 0:
-                self.fell |= self._falls.update(state)
+                self.fell |= self._falls.update(self.mdp.signals.complete(state))
             for robot in self.robots:
                 robot.tick()
+
+    def _step(self) -> np.ndarray:
+        return self.physics.drive(*np.hsplit(self.output, self.output.shape[1] // len(self.mdp.robot.joints)))
 
 
 class _Robot:
@@ -78,9 +85,9 @@ class _Robot:
     def fault(self) -> str:
         return self.loop.faults[self.index]
 
-    def send(self, torque: np.ndarray) -> None:
+    def send(self, output: np.ndarray) -> None:
         if self.fault != "drive":
-            self.loop.torque[self.index] = torque
+            self.loop.output[self.index] = output
 
     def report(self, step: object) -> None:
         pass
@@ -108,8 +115,8 @@ class _Robot:
             self.deadman.hear(self.run.heartbeat("", ["torques"]), self.steady)
             if self.fault != "deadman":
                 self.run.on_deadman(self.deadman.duty)
-        if (torque := self.deadman.command(self.steady, self.steady)) is not None:
-            self.send(torque)
+        if (output := self.deadman.command(self.steady, self.steady)) is not None:
+            self.send(output)
 
     def _sense(self) -> None:
         loop, robot, assembler = self.loop, self.loop.mdp.robot, self.run.monitor.assembler
@@ -120,6 +127,8 @@ class _Robot:
         joints = self.read[robot.positions.start : robot.velocities.stop]
         stamp, lie = EPOCH * SECOND + round(loop.now * SECOND), loop.lies[self.index]
         for topic, values in (("imu", imu), ("odom", odom), ("joints", joints)):
+            if topic == "odom" and not assembler.has_odometry:
+                continue
             if not (sent := lie(topic, stamp, np.array(values)) if lie else (stamp, np.array(values))):
                 continue
             if topic == "joints":
@@ -132,10 +141,15 @@ class _Robot:
     def _answer(self, sample: Sample) -> None:
         loop, run = self.loop, self.run
         driving = run.gate.mode in (Mode.DISARMED, Mode.ARMED)
+        if loop.asked is not None:
+            run.monitor.steering.take(tuple(loop.asked[self.index]), self.steady)
         run.on_sample(self.noise.apply(sample) if loop.noisy_brake and not driving else sample)
-        if run.gate.mode is Mode.DISARMED and not run.monitor.simulated:
+        if not run.gate.policy_drives and not run.monitor.simulated:
             self.control.forget()
-        if driving and self.fault != "controller" and (decision := self.control.answer(self.noise.apply(sample))):
-            run.on_command(sample.stamp, decision.torque)
+        if not driving or self.fault == "controller":
+            return
+        asked = run.monitor.steering.command(sample.stamp, self.steady)
+        if decision := self.control.answer(self.noise.apply(sample), asked):
+            run.on_command(sample.stamp, decision.command)
             if loop.arms and run.gate.mode is Mode.DISARMED:
                 loop.refusals[self.index] = run.arm()

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -34,6 +35,11 @@ def wait_for(condition, seconds=30):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.005)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 class Process:

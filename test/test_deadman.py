@@ -19,13 +19,13 @@ def running(count=1, **arguments):
 @pytest.mark.parametrize("brake", ["brake", "damping"])
 def test_the_deadman_plays_the_blind_stop_of_a_dead_monitor_to_zero_torque(brake):
     loop = running(brake=brake)
-    held, loop.faults[0] = loop.torque[0].copy(), "monitor"
+    held, loop.faults[0] = loop.output[0].copy(), "monitor"
     loop.run(0.16)
-    plan = loop.monitors[0].gate.stops.brake
+    plan = loop.monitors[0].handling.brake
     first = np.array(plan.manifest.blind_stop.actions[0]) * loop.mdp.robot.gears if plan else held
-    np.testing.assert_allclose(loop.torque[0], first, atol=12)
+    np.testing.assert_allclose(loop.output[0], first, atol=12)
     loop.run(3.3)
-    assert loop.robots[0].deadman.duty is Duty.STOPPED and not loop.torque.any()
+    assert loop.robots[0].deadman.duty is Duty.STOPPED and not loop.output.any()
 
 
 def test_it_takes_a_blind_stop_up_where_the_monitor_left_it():
@@ -34,7 +34,7 @@ def test_it_takes_a_blind_stop_up_where_the_monitor_left_it():
     loop.run(2)
     loop.faults[0] = "monitor"
     loop.run(1.3)
-    assert not loop.torque.any()
+    assert not loop.output.any()
 
 
 @pytest.mark.parametrize(("seconds", "mode"), [(0.3, Mode.BRAKING), (4, Mode.STOPPED)])
@@ -51,7 +51,7 @@ def test_another_graphs_heartbeat_does_not_call_the_deadman_off():
     loop = running()
     deadman, loop.faults[0] = loop.robots[0].deadman, "monitor"
     for _ in range(20):
-        deadman.hear(Heartbeat("other", "DISARMED", ["torques"], 0.1, None), loop.now)
+        deadman.hear(Heartbeat("other", "DISARMED", False, ["torques"], 0.1, None), loop.now)
         loop.run(0.01)
     assert deadman.duty is Duty.STOPPING
 
@@ -62,7 +62,7 @@ def test_it_leaves_a_robot_alone_that_was_never_armed():
     loop.run(0.5)
     loop.faults[0] = "monitor"
     loop.run(0.5)
-    assert not loop.robots[0].deadman.needed and not loop.torque.any()
+    assert not loop.robots[0].deadman.needed and not loop.output.any()
 
 
 def test_without_a_deadman_the_monitor_neither_arms_nor_drives_on():

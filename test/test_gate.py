@@ -9,8 +9,8 @@ from benchmarks.loop import Loop
 from feat_ros.runtime.policy import load_policy
 from feat_ros.runtime.readings import Sample
 from feat_ros.safety.gate import Gate, Mode
-from feat_ros.safety.stops import Stops
 from feat_ros.safety.thresholds import Safety
+from feat_ros.safety.torque_handling import TorqueHandling
 
 BRAKE = load_policy("brake")
 LIMITS = np.array([100.0, 90, 60, 50, 60, 10])
@@ -28,7 +28,7 @@ ALLOWED = {"arm": {"DISARMED>ARMED"}, "reset": {"STOPPED>DISARMED"}, "stop": {"D
 
 def play(events, brake, spoil=0.0):
     """Each event with the modes around it and its output. `spoil` is added to commands given while not armed."""
-    gate, now = Gate(Stops(BRAKE.manifest.mdp(), Safety(), brake), LIMITS, 0.5), 0.0
+    gate, now = Gate(TorqueHandling(BRAKE.manifest.mdp(), Safety(), LIMITS, brake)), 0.0
     for (name, value), pause in events:
         now, before = now + pause, gate.mode
         if name == "command":
@@ -71,7 +71,7 @@ def test_no_order_of_events_gets_an_unsafe_torque_out(events, brake, armed):
 
 @pytest.mark.parametrize(("pitch", "mode"), [(0.0, Mode.STOPPED), (0.6, Mode.BRAKING)])
 def test_the_brake_lets_go_of_a_still_robot_gently_and_only_if_it_is_level(pitch, mode):
-    gate, state = Gate(Stops(BRAKE.manifest.mdp(), Safety(), BRAKE), LIMITS), np.zeros(25)
+    gate, state = Gate(TorqueHandling(BRAKE.manifest.mdp(), Safety(), LIMITS, BRAKE)), np.zeros(25)
     state[4] = pitch
     gate.sense(Sample(0, "", state), 0.0)
     gate.arm(0.0)
@@ -79,7 +79,7 @@ def test_the_brake_lets_go_of_a_still_robot_gently_and_only_if_it_is_level(pitch
     efforts = []
     for tick in range(1, 100):
         gate.sense(Sample(tick * 10_000_000, "", state), tick / 100)
-        efforts.append(np.abs(gate.torque).max())
+        efforts.append(np.abs(gate.output).max())
     assert gate.mode is mode and efforts[0] > 5 and (efforts[-1] == 0) == (mode is Mode.STOPPED)
     assert np.abs(np.diff(efforts)).max() < 0.05 * efforts[0]
 
@@ -111,7 +111,7 @@ def test_one_stuck_encoder_is_named_and_the_stop_ends_at_rest(velocity, seconds)
     loop.run(seconds)
     assert monitor.gate.mode is Mode.BRAKING and "frozen: 'fshin'" in monitor.gate.reason
     loop.run(5)
-    assert monitor.gate.mode is Mode.STOPPED and np.abs(loop.torque).max() < 1 and not loop.fell.any()
+    assert monitor.gate.mode is Mode.STOPPED and np.abs(loop.output).max() < 1 and not loop.fell.any()
 
 
 def test_encoders_that_repeat_on_a_standing_robot_are_no_fault():
@@ -135,7 +135,7 @@ def test_a_stop_without_sensors_ends_at_zero_torque(brake):
     loop = running(brake=brake)
     loop.faults[0] = "sensors"
     loop.run(3.3)
-    assert loop.monitors[0].gate.mode is Mode.STOPPED and not loop.torque.any()
+    assert loop.monitors[0].gate.mode is Mode.STOPPED and not loop.output.any()
 
 
 @pytest.mark.parametrize(("column", "value"), [("pitch", 0.85), ("bshin.position", 1.6), ("ffoot.velocity", -70)])

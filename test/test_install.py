@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -16,7 +15,7 @@ from std_msgs.msg import String
 from test_graph_hardware import Bench
 from visualization_msgs.msg import MarkerArray
 
-from harness import ROOT, wait_for
+from harness import ROOT, free_port, wait_for
 
 # Another environment must set up its own ROS wheels, and see nothing of a sourced ROS 2.
 FOREIGN = ("_ROS_WHEELS_BOOTSTRAP_COMPLETE", "LD_LIBRARY_PATH", "PYTHONPATH", "AMENT_PREFIX_PATH", "ROS_DISTRO")
@@ -72,8 +71,7 @@ def test_a_wheel_drives_hardware_without_torch_or_mujoco_and_says_what_else_to_i
     bench.rests_upright()
     bench.rig.close()
     venv.install(f"{wheel}[view,report]", floors)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     markers = ros.listen(MarkerArray, "view/markers", keep=lambda message: len(message.markers))
     graph = venv.feat("run", "lockstep:=true", "record:=bag", "view:=true", f"view_port:={port}")
     wait_for(lambda: len(markers) > 20 and ": ARMED" in graph.output, 60)

@@ -84,7 +84,7 @@ def test_a_signal_that_sticks_while_its_rate_works_is_a_blind_stop_within_0_3_s(
     loop.run(0.3)
     assert monitor.gate.mode is Mode.BRAKING and words in monitor.gate.reason and monitor.gate.sample is None
     loop.run(3.5)
-    assert monitor.gate.mode is Mode.STOPPED and not loop.torque.any()
+    assert monitor.gate.mode is Mode.STOPPED and not loop.output.any()
     assert monitor.gate.sample is None  # at rest it agrees with its rate again, and is still not trusted
 
 
@@ -127,7 +127,7 @@ def test_honest_sensors_with_noise_bias_and_filters_bring_no_stop():
 def test_a_topic_that_is_behind_the_others_prevents_arming(topic, name):
     loop, monitor = hardware(Delayed(lambda each, _: 0.25 * (each == topic), offset=3600), 1.5)
     assert monitor.gate.mode is Mode.DISARMED and monitor.arm(loop.now).startswith(f"{name}: late by 0.25 s")
-    assert not loop.torque.any()
+    assert not loop.output.any()
 
 
 def test_topics_that_have_all_been_late_from_the_start_prevent_arming_unless_their_clock_is_declared():
@@ -225,7 +225,7 @@ def test_the_first_commands_are_eased_in():
     shares = []
     for _ in range(8):
         loop.run(0.1)
-        shares.append(np.abs(loop.torque / loop.mdp.robot.gears).max())
+        shares.append(np.abs(loop.output / loop.mdp.robot.gears).max())
     assert (np.array(shares[:4]) <= (0.21, 0.41, 0.61, 0.81)).all() and shares[0] > 0 and max(shares) == 1
 
 
@@ -238,7 +238,7 @@ def test_commands_without_effect_are_a_stop(after, seconds, noise):
         return stamp, values + rng.normal(0, noise if topic == "joints" else 0, len(values)) + rng.normal(0, 1e-5)
 
     loop, monitor = hardware(noisy, after, safety={"cost_budget": 1})
-    loop.faults[0], loop.torque[:] = "drive", 0
+    loop.faults[0], loop.output[:] = "drive", 0
     loop.run(seconds)
     assert monitor.interventions == 1 and "commands have no effect" in monitor.gate.reason
 

@@ -56,7 +56,7 @@ def test_an_output_bias_of_50_stays_within_each_gear():
     run = Run.new({"method": "cpo"}, "")
     run.learner.actor.layers[-1][1][:] = 50
     decision = Control(run.export(), 0).answer(Sample(1, "", np.zeros(25)))
-    assert list(decision.torque) == [120, 90, 60, 120, 60, 30]
+    assert list(decision.command) == [120, 90, 60, 120, 60, 30]
 
 
 def damage_weights(model, _):

@@ -74,7 +74,7 @@ def test_joint_order_and_extra_joints_do_not_change_the_torques(order):
     columns = [*JOINTS, "tail", "neck"], np.linspace(-0.3, 0.3, 8), np.linspace(2, -2, 8)
     shuffled = [[column[i] for i in order] for column in columns]
     torques = [
-        Control(POLICY, 0).answer(assemble(readings=joints)).torque for joints in (shuffled, [c[:6] for c in columns])
+        Control(POLICY, 0).answer(assemble(readings=joints)).command for joints in (shuffled, [c[:6] for c in columns])
     ]
     np.testing.assert_array_equal(*torques)
 

@@ -5,7 +5,6 @@ import json
 import resource
 import shutil
 import signal
-import socket
 import time
 from collections import Counter
 from pathlib import Path
@@ -20,7 +19,7 @@ from visualization_msgs.msg import MarkerArray
 
 from feat_ros.bags.reader import Recording
 from feat_ros.reports.run_report import IMU
-from harness import TUMBLING, wait_for
+from harness import TUMBLING, free_port, wait_for
 
 pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
 
@@ -70,8 +69,7 @@ def test_trouble_loses_at_most_the_last_second_and_leaves_control_alone(ros, tmp
 
 
 def test_the_live_page_shows_a_moving_robot_on_loopback_only(ros, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     markers = ros.listen(MarkerArray, "view/markers", keep=lambda message: message.markers)
     # A browser that draws without a GPU takes every core; in lockstep that cannot trip the watchdog.
     graph = ros.run(view="true", view_port=port, lockstep="true")

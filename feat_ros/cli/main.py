@@ -13,7 +13,7 @@ COMMANDS = {
     "run": "start the ROS 2 graph, with the arguments of transfer.launch.py",
     "train": "pre-train a constrained policy",
     "transfer": "train a policy on under noise",
-    "evaluate": "measure return, cost and falls; with --limit, give a verdict",
+    "evaluate": "measure return, cost and falls; with --verdict, judge them",
     "export": "write the policy of a run's latest checkpoint",
     "inspect": "describe a policy file",
     "study": "run a grid of methods, noise levels, limits and seeds",

@@ -15,8 +15,18 @@ from feat_ros.safety.thresholds import Safety
 from feat_ros.task.disturbance import Disturbance
 
 DEFAULT_POLICY = "feat_plus"
-SENSOR_FAULTS = ("sigma", "gain_error", "offset_error", "dropout")
-BODY_CHANGES = ("delay", "mass", "friction", "strength")
+BODY_CHANGES = (
+    "delay",
+    "mass",
+    "friction",
+    "strength",
+    "payload",
+    "joint_strength",
+    "joint_friction",
+    "push",
+    "roughness",
+)
+SENSOR_FAULTS = tuple(name for name in Disturbance.model_fields if name not in BODY_CHANGES)
 THIS_HOST_ONLY = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
 PATHS = ("record", "out", "summary")
 
@@ -60,6 +70,7 @@ class GraphSettings(Disturbance):
         None, description="localhost (the default in sim), or environment to leave ROS's own setting alone"
     )
     use_sim_time: bool = Field(False, description="with robot:=hardware: the robot is a simulator that runs on /clock")
+    cmd_vel_stamped: bool = Field(False, description="cmd_vel carries TwistStamped, not Twist")
     accept_policies: bool = Field(False, description="take a policy that any node publishes on policy/update")
     despite_scores: str | None = Field(
         None, description="on hardware: the name or identity of a policy that may run although its stored scores fail"
@@ -84,7 +95,7 @@ class GraphSettings(Disturbance):
     @property
     def noisy(self) -> bool:
         """Whether the noise node runs."""
-        return self.simulated or any(getattr(self, name)[1] for name in SENSOR_FAULTS)
+        return self.simulated or any(map(self.departs, SENSOR_FAULTS))
 
 
 ARGUMENTS = {name: str(field.description) for name, field in GraphSettings.model_fields.items() if field.description}

@@ -8,10 +8,12 @@ from feat_ros.graph.arguments import GraphSettings
 from feat_ros.runtime.hardware import SIM_TOPICS, Hardware, Wiring
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Assembler
+from feat_ros.runtime.steering import Steering
 from feat_ros.safety.clocks import LOCKSTEP_PATIENCE, Clock, FollowingClock, SimulatorClock
+from feat_ros.safety.handling import Handling
 from feat_ros.safety.monitor import Monitor
-from feat_ros.safety.stops import Stops
-from feat_ros.task.mdp import Bounds
+from feat_ros.safety.position_handling import PositionHandling
+from feat_ros.safety.torque_handling import TorqueHandling
 
 DEFAULT_BRAKE = "brake"
 
@@ -25,8 +27,8 @@ class Deployment:
         self.mdp = self.policy.manifest.mdp()
         self.period = self.mdp.task.control_period
         try:
-            self.wiring = Wiring(Hardware(topics=SIM_TOPICS) if settings.simulated else settings.hardware, self.mdp)
-            Bounds(settings.safety.hard_limits, self.mdp.robot)
+            hardware = Hardware(topics=SIM_TOPICS) if settings.simulated else settings.hardware
+            self.wiring = Wiring(hardware, self.mdp, [bound.signal for bound in settings.safety.hard_limits])
         except InputError as error:
             raise InputError(f"{settings.config or 'config/hardware.yaml'}: {error}") from None
         self.topics = self.wiring.hardware.topics
@@ -38,7 +40,14 @@ class Deployment:
         return Assembler(self.mdp.robot, wiring, aligned, self.settings.lockstep)
 
     def monitor(self) -> Monitor:
-        return Monitor(Stops(self.mdp, self.settings.safety, self.brake()), self.assembler(), self.settings.simulated)
+        return Monitor(self.handling(self.brake()), self.assembler(), self.steering(), self.settings.simulated)
+
+    def handling(self, brake: Policy | None) -> Handling:
+        kind = PositionHandling if self.mdp.actuation.is_position else TorqueHandling
+        return kind(self.mdp, self.settings.safety, self.wiring.limits, brake)
+
+    def steering(self) -> Steering:
+        return Steering(self.mdp.command_ranges, tour=self.settings.simulated and self.mdp.task.commands.any)
 
     def clock(self) -> Clock:
         if self.settings.lockstep:
@@ -57,14 +66,14 @@ class Deployment:
             )
 
     def brake(self) -> Policy | None:
-        """The brake policy, or None to brake by damping."""
+        """The brake policy, or None to stop without one."""
         name = self.settings.brake
-        if name == "damping":
+        if name == "damping" or (name is None and self.mdp.actuation.is_position):  # that one braces instead
             return None
         brake = load_policy(name or shipped_policy(DEFAULT_BRAKE))
         if not brake.manifest.task.is_brake:
             raise InputError(f"brake: {brake.origin} was not trained to stop; train one with `feat train --task brake`")
-        difference = brake.manifest.mismatch(self.mdp)
+        difference = brake.manifest.mismatch(self.mdp, same_observation=False)
         if difference and name:
             raise InputError(f"brake: {brake.origin} does not fit the policy's robot, where {difference}")
         if difference and not self.settings.simulated:
@@ -72,4 +81,6 @@ class Deployment:
                 "brake: the shipped brake does not fit this robot; train one with `feat train --task brake --brake-for "
                 "POLICY` and give brake:=FILE, or accept brake:=damping"
             )
+        if not difference and not brake.manifest.mdp().sensors <= self.wiring.sensors:
+            raise InputError(f"brake: {brake.origin} needs odometry; give hardware.topics.odom")
         return None if difference else brake

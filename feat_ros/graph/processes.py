@@ -35,6 +35,8 @@ def plan(arguments: dict[str, Any]) -> list[Process]:
     deployment.brake()
     deployment.require_trust(deployment.policy)
     given = {name: value for name, value in arguments.items() if value != ""}
+    if settings.train == "robot" and deployment.mdp.signals.extended:
+        raise InputError("train: a robot's topics do not carry all that this task learns from; use train:=sim")
     if settings.train != "false":
         given["out"] = settings.out or time.strftime(f"runs/{settings.train}-%Y%m%d-%H%M%S")
         if not settings.resume:

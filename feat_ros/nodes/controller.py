@@ -1,4 +1,4 @@
-"""Answers sensor samples with the policy's torques."""
+"""Answers sensor samples with the policy's torques or targets."""
 
 import time
 from collections.abc import Callable
@@ -11,14 +11,21 @@ from std_msgs.msg import Bool, String, UInt8MultiArray
 from feat_ros.core.errors import InputError
 from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.loop_node import BACKLOG, LATCHED, RELIABLE
-from feat_ros.nodes.messages import ArrayPublisher, Diagnostics, doubles, listen_to_sensors, sender_of, set_stamp
+from feat_ros.nodes.messages import (
+    ArrayPublisher,
+    Diagnostics,
+    command_field,
+    doubles,
+    listen_to_sensors,
+    sender_of,
+    set_stamp,
+)
 from feat_ros.runtime.control import Control
 from feat_ros.runtime.handover import Handover
 from feat_ros.runtime.hardware import NOISY_TOPICS
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Sample
 from feat_ros.runtime.steps import PolicyStep
-from feat_ros.safety.gate import Mode
 
 
 class Controller(GraphNode):
@@ -44,6 +51,8 @@ class Controller(GraphNode):
         self.announced: Policy | None = None
         assembler = deployment.assembler(after_noise=settings.noisy)
         self.follow_monitor(assembler)
+        self.steering = deployment.steering()
+        self.follow_operator(self.steering)
         listen_to_sensors(self.listen, NOISY_TOPICS if settings.noisy else deployment.topics, assembler, self.on_sample)
         updates = partial(self.on_policy, "policy/update", self.handover.offer_good)
         self.create_subscription(UInt8MultiArray, "policy/update", updates, LATCHED)
@@ -53,16 +62,20 @@ class Controller(GraphNode):
             self.create_subscription(UInt8MultiArray, "policy/trial", trials, LATCHED)
             self.listen(Bool, "policy/explore", lambda m: self.handover.renew(m.data, time.monotonic()), RELIABLE)
 
+    @property
+    def drives(self) -> bool:
+        return bool(self.heartbeat and self.heartbeat.policy_drives)
+
     def on_sample(self, sample: Sample) -> None:
-        if self.mode is None and not self.settings.simulated:
+        if self.heartbeat is None and not self.settings.simulated:
             return  # it would not hear of the arming, nor take its heading then
-        if self.mode is not Mode.ARMED and not self.settings.lockstep:  # there a new episode clears it, in step
+        if not self.drives and not self.settings.lockstep:  # there a new episode clears it, in step
             self.control.forget()  # its commands are not being applied
-        previous = self.control.last
-        self.handover.apply(time.monotonic())
-        if decision := self.control.answer(sample):
+        previous, now = self.control.last, time.monotonic()
+        self.handover.apply(now)
+        if decision := self.control.answer(sample, self.steering.command(sample.stamp, now)):
             set_stamp(self.message, sample.stamp)
-            self.message.effort = doubles(decision.torque)
+            setattr(self.message, command_field(self.control.mdp), doubles(decision.command))
             self.commands.publish(self.message)
             if self.learning and decision is not previous:
                 self.steps.publish(PolicyStep.pack(decision))
@@ -96,4 +109,4 @@ class Controller(GraphNode):
         """After a signal it keeps answering for a moment, so that the monitor brakes in its own time."""
         if self.leaving_since is None:
             return False
-        return self.mode is not Mode.ARMED or time.monotonic() - self.leaving_since > 0.3
+        return not self.drives or time.monotonic() - self.leaving_since > 0.3

@@ -4,11 +4,10 @@ import os
 import time
 from contextlib import suppress
 
-import numpy as np
 from std_msgs.msg import String
 
 from feat_ros.nodes.loop_node import LATCHED, RELIABLE, LoopNode
-from feat_ros.nodes.messages import ArrayPublisher
+from feat_ros.nodes.messages import OutputPublisher
 from feat_ros.safety.clocks import Clock, FollowingClock
 from feat_ros.safety.deadman import Deadman, Duty, Heartbeat
 
@@ -26,7 +25,7 @@ class DeadmanNode(LoopNode):
                 os.setsid()  # Ctrl-Z, or a kill of the terminal's whole job, must not reach it
         self.deadman = Deadman()
         self.clock = FollowingClock(PAUSE_PATIENCE) if self.get_parameter("use_sim_time").value else Clock()
-        self.outputs: dict[str, ArrayPublisher] = {}
+        self.outputs: dict[tuple[str, ...], OutputPublisher] = {}  # by their topics
         self.answers = self.create_publisher(String, "safety/deadman", RELIABLE)
         self.answered, self.told = 0.0, Duty.WATCHING
         self.listen(String, "safety/heartbeat", self.on_heartbeat, LATCHED)
@@ -39,22 +38,21 @@ class DeadmanNode(LoopNode):
             return
         if self.membership.identity in ("", beat.graph):
             self.deadman.hear(beat, time.monotonic())
-            for topic in set(beat.topics) - set(self.outputs):
-                self.outputs[topic] = ArrayPublisher(self, topic)
+            if tuple(beat.topics) not in self.outputs:
+                self.outputs[tuple(beat.topics)] = OutputPublisher(self, beat.topics)
 
     def tick(self) -> float:
         deadman, steady = self.deadman, time.monotonic()
         if deadman.beat is None:
             return super().tick()
         self.clock.hear_stamp(self.ros_time(), steady)
-        outputs = [self.outputs[topic] for topic in deadman.beat.topics]
+        outputs = self.outputs[tuple(deadman.beat.topics)]
         if (command := deadman.command(steady, self.clock.now(steady))) is not None:
-            for output, part in zip(outputs, np.split(command, len(outputs)), strict=True):
-                output.publish(part)
+            outputs.publish(command)
         changed = deadman.duty is not self.told
         if changed or steady - self.answered >= ANSWER_SECONDS:
             self.answered, self.told = steady, deadman.duty
-            able = not self.leaving_since and all(output.publisher.get_subscription_count() for output in outputs)
+            able = not self.leaving_since and outputs.is_heard()
             if able or deadman.duty is not Duty.WATCHING:
                 self.answers.publish(String(data=f"{deadman.duty} {deadman.beat.graph}"))
         if changed and deadman.duty is Duty.STOPPING:

@@ -60,8 +60,10 @@ class Listener:
 
     def at_rest(self, seconds: float) -> list[Finding]:
         node, deployment = self._node, self._deployment
-        commands = node.resolve_topic_name(deployment.topics.commands)
-        self._spin(DISCOVERY_SECONDS, lambda: len(self._heard) == len(self._kinds) and bool(drives(node, commands)))
+        commands = [node.resolve_topic_name(topic) for topic in deployment.wiring.command_topics]
+        self._spin(
+            DISCOVERY_SECONDS, lambda: len(self._heard) == len(self._kinds) and all(drives(node, t) for t in commands)
+        )
         self._spin(seconds)
         found = []
         for feed in self._assembler.feeds:
@@ -69,12 +71,13 @@ class Listener:
             found.append(_publishers(node, topic, self._kinds[topic], feed.key, self._heard[topic]))
             if self._heard[topic]:
                 found += feed_findings(feed, topic, self._assembler.collector, deployment.period)
-        found += _drive(node, commands)
+        for topic in commands:
+            found += _drive(node, topic)
         if len(self._samples) > 1:
             fault = self._health.lateness(self._now()) or self._health.doubt(self._ros_time())
             found.append(Finding("stamps", fault or "all are recent", fault and "the monitor will not arm like this"))
             states = np.array([sample.state for sample in self._samples])
-            found += state_findings(states, deployment.policy.manifest, deployment.settings.safety)
+            found += state_findings(states, deployment.policy.manifest, deployment.handling(brake=None))
         return found
 
     def moments(self) -> Iterator[Moment]:
@@ -140,10 +143,10 @@ def _drive(node: Node, topic: str) -> list[Finding]:
             Finding(topic, f"read by {readers[0].node_name}, QoS {readers[0].qos_profile.reliability.name.lower()}")
         ]
     else:
-        fix = "activate the controller, or set hardware.topics.commands"
+        fix = "activate the controller, or set its topic under hardware.topics"
         found = [Finding(topic, f"no drive reads {COMMAND_TYPE} there", fix)]
     for rival in set(writers(node, topic)) - {"safety_monitor"}:
         found.append(
-            Finding(topic, f"{rival} already publishes torques", "stop it; the monitor will not arm beside it")
+            Finding(topic, f"{rival} already publishes commands", "stop it; the monitor will not arm beside it")
         )
     return found

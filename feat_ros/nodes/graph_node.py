@@ -12,9 +12,10 @@ from feat_ros.graph.arguments import ARGUMENTS, from_ros, resolve
 from feat_ros.graph.deployment import Deployment
 from feat_ros.graph.membership import claim
 from feat_ros.nodes.loop_node import LATCHED, LoopNode
+from feat_ros.nodes.messages import listen_to_operator
 from feat_ros.runtime.readings import Assembler
+from feat_ros.runtime.steering import Steering
 from feat_ros.safety.deadman import Heartbeat
-from feat_ros.safety.gate import Mode
 
 STOP_SECONDS = 8  # more than the longest stop
 
@@ -28,20 +29,24 @@ class GraphNode(LoopNode):
         parameters = [(key, parameter.value) for key, parameter in self.get_parameters_by_prefix("").items()]
         self.settings = resolve(from_ros(parameters) | self.membership.arguments)
         self.deployment = Deployment(self.settings)
-        self.mode: Mode | None = None  # the monitor's, with `follow_monitor`
+        self.heartbeat: Heartbeat | None = None  # the monitor's last, with `follow_monitor`
         self._declare_arguments()
 
     def follow_monitor(self, *assemblers: Assembler) -> None:
-        """Keep `mode` up to date, and have `assemblers` take their heading when the monitor does."""
+        """Keep `heartbeat` up to date, and have `assemblers` take their heading when the monitor does."""
 
         def on_heartbeat(message: String) -> None:
             beat = Heartbeat.from_json(message.data)
             if beat.graph == self.membership.identity:
-                self.mode = Mode(beat.mode)
+                self.heartbeat = beat
                 for assembler in assemblers:
                     assembler.frame.driven = beat.stop is not None
 
         self.listen(String, "safety/heartbeat", on_heartbeat, LATCHED)
+
+    def follow_operator(self, steering: Steering) -> None:
+        if self.deployment.mdp.task.commands.any:
+            listen_to_operator(self.listen, self.settings.cmd_vel_stamped, steering)
 
     def change(self, values: dict[str, Any]) -> None:
         """Take new values of `changeable` parameters, or raise InputError. Runs on the executor's thread."""

@@ -36,7 +36,7 @@ class Page:
         bounds = [b for b in (*mdp.task.constraints.values(), *mdp.task.upright) if b.signal == "pitch"]
         self._limits = [edge for edge in (bounds[0].low, bounds[0].high) if np.isfinite(edge)] if bounds else []
         self._history: deque[tuple[float, Array, Array]] = deque(maxlen=HISTORY)
-        self._signals = mdp.robot.signals
+        self._signals = mdp.signals.names
         self._pitch = self._plot("Pitch (rad)", len(self._limits))
         self._chosen = server.gui.add_dropdown(
             "Reading", mdp.observation_names, initial_value=mdp.observation_names[-1]

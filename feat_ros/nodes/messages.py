@@ -1,10 +1,12 @@
 """Between ROS messages and plain values."""
 
 import array
+import time
 from collections.abc import Callable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from sensor_msgs.msg import Imu, JointState
@@ -16,6 +18,8 @@ from feat_ros.runtime.frames import to_readings
 from feat_ros.runtime.hardware import Topics
 from feat_ros.runtime.readings import Assembler, Sample
 from feat_ros.runtime.stamps import SECOND
+from feat_ros.runtime.steering import Steering
+from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import Robot
 
 IMU_FIELDS = [(field, f"{field}_covariance") for field in ("orientation", "angular_velocity")]
@@ -34,6 +38,11 @@ def set_stamp(message: Any, stamp: int) -> None:
     message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, SECOND)
 
 
+def command_field(mdp: Mdp) -> str:
+    """The field of `policy/command` that carries a policy's answer."""
+    return "position" if mdp.actuation.is_position else "effort"
+
+
 def doubles(values: Array) -> "array.array[float]":
     return array.array("d", values.astype(float).tobytes())
 
@@ -47,6 +56,21 @@ class ArrayPublisher:
     def publish(self, values: Array) -> None:
         self._message.data = doubles(values)
         self.publisher.publish(self._message)
+
+
+class OutputPublisher:
+    """Publishes an equal part of each output on each of a drive's topics."""
+
+    def __init__(self, node: Node, topics: list[str]) -> None:
+        self._parts = [ArrayPublisher(node, topic) for topic in topics]
+        self.publishers = [part.publisher for part in self._parts]
+
+    def publish(self, output: Array) -> None:
+        for publisher, part in zip(self._parts, output.reshape(len(self._parts), -1), strict=True):
+            publisher.publish(part)
+
+    def is_heard(self) -> bool:
+        return all(publisher.get_subscription_count() for publisher in self.publishers)
 
 
 def policy_message(data: bytes, graph: str) -> UInt8MultiArray:
@@ -82,14 +106,23 @@ def listen_to_sensors(
             take(sample)
 
     listen(Imu, topics.imu, on_imu, BEST_EFFORT)
-    listen(Odometry, topics.odom, on_odom, BEST_EFFORT)
+    if assembler.has_odometry:
+        listen(Odometry, topics.odom, on_odom, BEST_EFFORT)
     listen(JointState, topics.joint_states, on_joints, BEST_EFFORT)
+
+
+def listen_to_operator(listen: Callable[..., object], stamped: bool, steering: Steering) -> None:
+    def on_twist(message: Twist | TwistStamped) -> None:
+        twist = message.twist if stamped else message
+        steering.take((twist.linear.x, twist.linear.y, twist.angular.z), time.monotonic())
+
+    listen(TwistStamped if stamped else Twist, "cmd_vel", on_twist, BEST_EFFORT)
 
 
 class SensorPublisher:
     """Publishes a state as a robot's three sensor messages, in the model's own names and signs."""
 
-    def __init__(self, node: Node, topics: Topics, robot: Robot) -> None:
+    def __init__(self, node: Node, topics: Topics, robot: Robot, with_odometry: bool = True) -> None:
         self._robot = robot
         self._imu, self._odom, self._joints = Imu(), Odometry(child_frame_id="base_link"), JointState(name=robot.joints)
         self._imu.header.frame_id, self._odom.header.frame_id = "base_link", "odom"
@@ -100,7 +133,11 @@ class SensorPublisher:
         )
         self._odom.header.stamp = self._imu.header.stamp = self._joints.header.stamp
         pairs = ((self._imu, topics.imu), (self._odom, topics.odom), (self._joints, topics.joint_states))
-        self._outputs = [(node.create_publisher(type(message), topic, RELIABLE), message) for message, topic in pairs]
+        self._outputs = [
+            (node.create_publisher(type(message), topic, RELIABLE), message)
+            for message, topic in pairs
+            if with_odometry or message is not self._odom
+        ]
 
     def publish(self, sample: Sample, effort: Array | None = None) -> None:
         q, w, joints = self._imu.orientation, self._imu.angular_velocity, self._joints

@@ -20,13 +20,15 @@ class NoiseInjector(GraphNode):
         deployment = self.deployment
         self.disturbance = self.settings.disturbance()
         self.noise = Noise(deployment.mdp, self.disturbance, self.settings.seed)
-        self.output = SensorPublisher(self, NOISY_TOPICS, deployment.mdp.robot)
         assembler = deployment.assembler()
+        self.output = SensorPublisher(self, NOISY_TOPICS, deployment.mdp.robot, assembler.has_odometry)
         self.follow_monitor(assembler)
         listen_to_sensors(self.listen, deployment.topics, assembler, self.on_sample)
 
     def on_sample(self, sample: Sample) -> None:
-        if self.mode or self.settings.simulated:  # on hardware it must hear of the arming, to take its heading then
+        if (
+            self.heartbeat or self.settings.simulated
+        ):  # on hardware it must hear of the arming, to take its heading then
             self.output.publish(self.noise.apply(sample))
 
     def change(self, values: dict[str, Any]) -> None:

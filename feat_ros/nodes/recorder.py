@@ -4,6 +4,7 @@ import time
 from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import Log
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -31,11 +32,13 @@ class Recorder(GraphNode):
         if not settings.record:
             raise InputError("the recorder needs a folder in record:=DIR")
         streams = {
-            topics.commands: Float64MultiArray,
+            **dict.fromkeys(self.deployment.wiring.command_topics, Float64MultiArray),
             "policy/command": JointState,
             "safety/cost": Float64,
             "/diagnostics": DiagnosticArray,
         }
+        if self.deployment.mdp.task.commands.any:
+            streams["cmd_vel"] = TwistStamped if settings.cmd_vel_stamped else Twist
         sides = (topics, NOISY_TOPICS)[: 1 + settings.noisy]
         for side in sides:
             streams |= {side.joint_states: JointState, side.imu: Imu, side.odom: Odometry}

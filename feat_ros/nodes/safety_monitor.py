@@ -1,4 +1,4 @@
-"""The monitor's node: the only publisher of torques, as long as it lives."""
+"""The monitor's node: the only publisher of commands to the drive, as long as it lives."""
 
 import time
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from feat_ros.graph.membership import ADVICE, claim
 from feat_ros.nodes.drive import drives, writers
 from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.loop_node import BACKLOG, NEWEST, RELIABLE
-from feat_ros.nodes.messages import ArrayPublisher, listen_to_sensors, stamp_of
+from feat_ros.nodes.messages import ArrayPublisher, OutputPublisher, command_field, listen_to_sensors, stamp_of
 from feat_ros.nodes.status import Status
 from feat_ros.runtime.steps import MonitorStep
 from feat_ros.safety.deadman import Duty
@@ -32,21 +32,23 @@ class SafetyMonitor(GraphNode):
     def __init__(self) -> None:
         super().__init__("safety_monitor")
         deployment, settings = self.deployment, self.settings
-        self.topic = self.resolve_topic_name(deployment.topics.commands)
-        claim(f"the torques on {self.topic}")
+        self.topics = [self.resolve_topic_name(topic) for topic in deployment.wiring.command_topics]
+        for topic in self.topics:
+            claim(f"the commands on {topic}")
         if settings.discovery != "localhost":
             time.sleep(LOOK_SECONDS)
         self.require_no_other_monitor(own=0)
         self.newcomer_until = time.monotonic() + DISCOVERY_SECONDS
         self.joints = list(deployment.mdp.robot.joints)
-        self.torques = ArrayPublisher(self, deployment.topics.commands)
+        self.outputs = OutputPublisher(self, deployment.wiring.command_topics)
         self.steps = ArrayPublisher(self, "safety/step", BACKLOG) if settings.train == "robot" else None
         self.restarts = self.create_client(Trigger, "sim/reset") if settings.simulated else None
         self.patience_ends = time.monotonic() + AWAIT_SECONDS
         self.monitored = run = MonitoredRun(
             deployment.monitor(), self, deployment.clock(), time.monotonic, settings.duration
         )
-        self.status = Status(self, run, [self.topic])
+        self.status = Status(self, run, self.topics)
+        self.follow_operator(run.monitor.steering)
         self.listen(String, "safety/deadman", self.on_deadman, NEWEST)
         listen_to_sensors(self.listen, deployment.topics, run.monitor.assembler, run.on_sample)
         self.listen(JointState, "policy/command", self.on_command, RELIABLE)
@@ -58,19 +60,20 @@ class SafetyMonitor(GraphNode):
             topic = self.resolve_topic_name("safety/state")
             raise InputError(f"another feat_ros graph already publishes {topic}; {ADVICE}")
 
-    def send(self, torque: Array) -> None:
-        self.torques.publish(self.deployment.wiring.to_robot(torque))
+    def send(self, output: Array) -> None:
+        self.outputs.publish(self.deployment.wiring.to_robot(output))
 
     def report(self, step: MonitorStep) -> None:
         if self.steps:
             self.steps.publish(step.pack())
 
     def graph_problem(self, automatic: bool) -> str | None:
-        if len(names := writers(self, self.topic)) > 1:
-            others = ", ".join(set(names) - {self.get_name()}) or "a second monitor"
-            return f"another node already publishes torques on {self.topic}: {others}"
-        if not (drives(self, self.topic) and self.torques.publisher.get_subscription_count()):
-            return f"no drive subscribes to {self.topic}; is the controller loaded?"
+        for topic in self.topics:
+            if len(names := writers(self, topic)) > 1:
+                others = ", ".join(set(names) - {self.get_name()}) or "a second monitor"
+                return f"another node already publishes commands on {topic}: {others}"
+            if not (drives(self, topic) and self.outputs.is_heard()):
+                return f"no drive subscribes to {topic}; is the controller loaded?"
         if self.publishers_of("safety/state") > 1:
             return "another graph publishes safety/state too; end one of them"
         if automatic and time.monotonic() < self.patience_ends:
@@ -83,11 +86,11 @@ class SafetyMonitor(GraphNode):
     def on_command(self, message: JointState) -> None:
         if message.header.frame_id != self.membership.identity:
             return  # not from this graph's controller
-        torque = np.array(message.effort)
+        values = getattr(message, command_field(self.deployment.mdp))
         if message.name != self.joints:
-            efforts = dict(zip(message.name, message.effort, strict=False))
-            torque = np.array([efforts.get(joint, np.nan) for joint in self.joints])
-        self.monitored.on_command(stamp_of(message), torque)
+            by_name = dict(zip(message.name, values, strict=False))
+            values = [by_name.get(joint, np.nan) for joint in self.joints]
+        self.monitored.on_command(stamp_of(message), np.array(values))
 
     def on_deadman(self, message: String) -> None:
         duty, _, graph = message.data.partition(" ")
@@ -121,5 +124,6 @@ class SafetyMonitor(GraphNode):
         super().run()
         with self.lock:
             self.monitored.release()
-            self.torques.publisher.wait_for_all_acked(Duration(seconds=0.05))
+            for publisher in self.outputs.publishers:
+                publisher.wait_for_all_acked(Duration(seconds=0.03))
             self.status.finish()

@@ -20,7 +20,7 @@ QUIET_SECONDS = 0.5
 
 
 class Simulator(GraphNode):
-    """While it waits for a torque (the first, or each in lockstep) it repeats its sample, stamp and all."""
+    """While it waits for a command (the first, or each in lockstep) it repeats its sample, stamp and all."""
 
     def __init__(self) -> None:
         super().__init__("simulator")
@@ -30,16 +30,16 @@ class Simulator(GraphNode):
             scene, self.settings, self.settings.seed, self.lockstep, SECOND if self.lockstep else time.time_ns()
         )
         self.sensors = SensorPublisher(self, SIM_TOPICS, scene.robot)
-        self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_torque, RELIABLE)
+        self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_command, RELIABLE)
         self.create_service(Trigger, "sim/reset", self.on_reset)
         self.started, self.usable = False, True
         self.due = self.commanded = 0.0
 
-    def on_torque(self, message: Float64MultiArray) -> None:
+    def on_command(self, message: Float64MultiArray) -> None:
         was_usable, self.usable = self.usable, self.robot.command(np.array(message.data))
         if not self.usable:
             if was_usable:
-                self.log.error("ignoring torques that are not finite, or not one for each joint")
+                self.log.error("ignoring commands that are not finite, or not one for each joint")
             return
         self.commanded = time.monotonic()
         if self.lockstep:
@@ -63,13 +63,13 @@ class Simulator(GraphNode):
         now = time.monotonic()
         if now >= self.due:
             if self.started:
-                driven = self.robot.torque.any() and not self.robot.timed_out
+                driven = self.robot.output.any() and not self.robot.timed_out
                 self.robot.advance()
                 self.due = max(
                     self.due + self.robot.seconds, now + self.robot.seconds / 2
                 )  # slip; a burst would act as delay
                 if driven and self.robot.timed_out:
-                    self.log.warning("no torques are arriving; the drive damps its joints")
+                    self.log.warning("no commands are arriving; the drive damps its joints")
             self.publish()
         return self.due - time.monotonic()
 

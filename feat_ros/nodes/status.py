@@ -52,7 +52,9 @@ class Status:
         }
         node.create_publisher(String, "safety/settings", LATCHED).publish(String(data=json.dumps(about)))
         self._told: tuple[Mode | None, int] = None, -1
-        self._counted = -1
+        self._counted, self._policy_drove = -1, False
+        if unseen := self.monitor.counts.unseen:
+            node.log.info(f"no sensor shows these constraints, so they are not counted: {', '.join(unseen)}")
         self._beats = _Every(REPEAT_SECONDS if node.settings.simulated else BEAT_SECONDS)
         self._reports, self._repeats, self._logs = map(_Every, (REPORT_SECONDS, REPEAT_SECONDS, LOG_SECONDS))
         self._logs.due(time.monotonic())
@@ -61,7 +63,8 @@ class Status:
         """Publish what has changed or is due. The node calls this only after any torque has gone out."""
         monitor, mode, now = self.monitor, self.monitor.gate.mode, time.monotonic()
         changed, self._told = (mode, monitor.interventions) != self._told, (mode, monitor.interventions)
-        if self._beats.due(now) or changed:
+        if self._beats.due(now) or changed or monitor.gate.policy_drives != self._policy_drove:
+            self._policy_drove = monitor.gate.policy_drives
             self._beat()
         repeat, closed = self._repeats.due(now), self.run.closing_figures
         violations = closed["violations"] if closed else monitor.counts.violations
@@ -116,10 +119,12 @@ class Status:
         self._diagnostics.publish(self._level(), self._headline(), monitor.figures() | rates)
 
     def _log_progress(self) -> None:
-        counts = self.monitor.counts
-        if self.monitor.gate.mode is Mode.ARMED:
+        monitor, counts = self.monitor, self.monitor.counts
+        if monitor.gate.mode is Mode.ARMED and monitor.latest:
+            known = monitor.assembler.has_odometry
+            speed = f"speed {counts.travel_speed(monitor.latest.state):5.2f} m/s  " if known else ""
             self.node.log.info(
-                f"{counts.periods * counts.period:7.1f} s  speed {counts.speed:5.2f} m/s  "
+                f"{counts.periods * counts.period:7.1f} s  {speed}"
                 f"cost {counts.recent_cost:.4f}  violations {counts.violations}"
             )
         elif self.monitor.wants_arming and self.run.waiting_for:

@@ -52,14 +52,23 @@ class Viewer(GraphNode):
             self.spin_round(0)
             noisy = self.noisy if self.settings.noisy else self.true
             if stamp := max(self.true.keys() & noisy.keys(), default=0):
-                self.draw(stamp, self.true[stamp].state, noisy[stamp].state)
+                self.draw(
+                    stamp, *(self.deployment.mdp.signals.complete(side[stamp].state) for side in (self.true, noisy))
+                )
             self.true.clear()
             self.noisy.clear()
 
     def draw(self, stamp: int, true: Array, noisy: Array) -> None:
         self.first = self.first or stamp
         pose = self.figure.pose(true)
-        self.page.show((stamp - self.first) / SECOND, true, noisy, pose, self.mode or "", self.violations)
+        self.page.show(
+            (stamp - self.first) / SECOND,
+            true,
+            noisy,
+            pose,
+            self.heartbeat.mode if self.heartbeat else "",
+            self.violations,
+        )
         if self.markers.get_subscription_count():
             markers = [marker for part in zip(self.figure.shapes, *pose, strict=True) for marker in _markers(*part)]
             for number, marker in enumerate(markers):

@@ -20,7 +20,7 @@ class Decision(NamedTuple):
     memory: Array
     action: Array  # as sampled, before clipping
     density: float  # its log density without the constant; NaN when not exploring
-    torque: Array
+    command: Array  # torques or targets
 
 
 class Control:
@@ -31,7 +31,6 @@ class Control:
         self.mdp = policy.manifest.mdp()
         self.exploring = False
         self.last: Decision | None = None
-        self._gears = np.array(self.mdp.robot.gears)
         self._clock = PeriodClock(self.mdp.task.control_period)
         self._rng = np.random.default_rng([seed, 6])
         self._memory, self._episode = policy.blank_memory(), ""
@@ -43,8 +42,11 @@ class Control:
     def forget(self) -> None:
         self._memory = self.policy.blank_memory()
 
-    def answer(self, sample: Sample) -> Decision | None:
-        """The decision for a sample that begins a period. The same sample again gets the same answer."""
+    def answer(self, sample: Sample, asked: Array | float = 0.0) -> Decision | None:
+        """The decision for a sample that begins a period. The same sample again gets the same answer.
+
+        `asked` is the velocity command.
+        """
         if self.last and sample.stamp == self.last.stamp:
             return self.last
         if sample.episode != self._episode:
@@ -56,14 +58,15 @@ class Control:
         policy = self.policy = self.upcoming
         if self._memory.shape[1] != policy.manifest.memory_size:
             self.forget()
-        seen, memory = self.mdp.observe(sample.state), self._memory
+        seen, memory = self.mdp.observe(self.mdp.signals.complete(sample.state, asked)), self._memory
         actions, self._memory = policy.act(seen[None], memory)
         action, density = actions[0], float("nan")
         if self.exploring:
             deviation, draw = np.array(policy.manifest.exploration), self._rng.standard_normal(len(action))
             action, density = action + deviation * draw, float(-0.5 * draw @ draw - np.log(deviation).sum())
             self._memory[0, : len(action)] = action.clip(-1, 1)[: self._memory.shape[1]]
-        self.last = Decision(sample.stamp, policy, seen, memory[0], action, density, action.clip(-1, 1) * self._gears)
+        command = self.mdp.actuation.command(action.clip(-1, 1))
+        self.last = Decision(sample.stamp, policy, seen, memory[0], action, density, command)
         return self.last
 
 
@@ -88,7 +91,8 @@ class Noise:
             self._sensors.rng = np.random.default_rng([self._seed, 5, self._episodes])
             self._sensors.reset(np.arange(1))
             self._clock.restart()
-        state, new_period = sample.state.copy(), self._clock.begins_period(sample.stamp)
-        state[self._mdp.observed] = self._sensors.read(self._mdp.observe(state)[None], new_period=new_period)[0]
-        self._last = sample._replace(state=state)
+        mdp, new_period = self._mdp, self._clock.begins_period(sample.stamp)
+        state = mdp.signals.complete(sample.state)
+        readings = self._sensors.read(mdp.observe(state)[None], new_period=new_period)[0]
+        self._last = sample._replace(state=mdp.signals.with_readings(state, mdp.observed, readings)[: mdp.robot.size])
         return self._last

@@ -39,21 +39,22 @@ class BaseFrame:
         self._place = self._pace = (0.0, 0.0)
 
     def signals(self, stamp: int, imu: Values, odom: Values) -> Values:
+        """Without odometry, `odom` is empty, and the place and the velocity read zero."""
         orientation, rates = _unit(imu[:4]), imu[4:]
         if self._mounting:
             orientation = rotation.multiply(orientation, rotation.inverse(self._mounting))
             rates = rotation.rotate(self._mounting, rates)
         roll, pitch, yaw = map(float, rotation.angles(orientation, self._planar))
-        velocity = self._velocity(orientation, yaw, odom)
-        x, y, z = odom[:3]
+        floor = self._hardware.odom_floor + self._robot.height_zero
+        velocity = self._velocity(orientation, yaw, odom) if odom else (0.0, 0.0, 0.0)
+        x, y, z = odom[:3] or (0.0, 0.0, floor)
         if not self._aligned:
             if self._planar or not self.driven:
                 self._heading = yaw
             velocity = _turned(velocity, -self._heading)
             yaw = math.remainder(yaw - self._heading, math.tau)
             x, y = self._reckon(stamp, velocity)
-        height = z - self._hardware.odom_floor - self._robot.height_zero
-        return x, y, height, roll, pitch, yaw, *velocity, *rates
+        return x, y, z - floor, roll, pitch, yaw, *velocity, *rates
 
     def _velocity(self, orientation: Values, yaw: float, odom: Values) -> Values:
         """In the IMU's world frame."""

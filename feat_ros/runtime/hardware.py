@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections.abc import Iterable
 from typing import Literal, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from feat_ros.core.config import Settings
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import Robot
+from feat_ros.task.signals import ODOMETRY, SIMULATOR
 
 
 def require_ros_name(name: str) -> str:
@@ -24,7 +26,10 @@ class Topics(Settings):
     joint_states: str = "/joint_states"
     imu: str = "/imu_sensor_broadcaster/imu"
     odom: str = "/odom"
-    commands: str = "/effort_controller/commands"
+    commands: str = "/effort_controller/commands"  # torques
+    targets: str = "/position_controller/commands"  # these three instead, for a position drive
+    kp: str = "/kp_controller/commands"
+    kd: str = "/kd_controller/commands"
 
     @field_validator("*")
     @classmethod
@@ -71,9 +76,12 @@ class Hardware(Settings):
 
 
 class Wiring:
-    """`Hardware` checked against a policy's robot. Arrays are in the policy's joint order."""
+    """`Hardware` checked against a policy's robot. Arrays are in the policy's joint order.
 
-    def __init__(self, hardware: Hardware, mdp: Mdp) -> None:
+    `guarded` names signals that the monitor must know, on top of the task's.
+    """
+
+    def __init__(self, hardware: Hardware, mdp: Mdp, guarded: Iterable[str] = ()) -> None:
         robot, period = mdp.robot, mdp.task.control_period
         joints = hardware.joints or dict.fromkeys(robot.joints, Joint())
         _require_same_joints(joints, robot)
@@ -86,7 +94,21 @@ class Wiring:
         self.signs = np.array([joints[joint].sign for joint in robot.joints])
         self.offsets = np.array([joints[joint].offset for joint in robot.joints])
         self.limits = np.minimum(robot.torque_limits, [joints[joint].torque_limit or np.inf for joint in robot.joints])
-        self.order = np.array([robot.joints.index(joint) for joint in joints])  # of the torque message
+        self.order = np.array([robot.joints.index(joint) for joint in joints])  # of a command message
+        self._is_position = mdp.actuation.is_position
+        self.sensors = mdp.sensors | mdp.signals.sources(guarded)
+        if SIMULATOR in self.sensors:
+            raise InputError("safety.hard_limits: only the simulator knows one of these signals")
+        if not self._is_position or "odom" in hardware.topics.model_fields_set:  # a brake must know when it is at rest
+            self.sensors |= {ODOMETRY}
+
+    @property
+    def command_topics(self) -> list[str]:
+        """Each gets an equal part of an output. Our simulator takes the whole on one."""
+        topics = self.hardware.topics
+        return (
+            [topics.targets, topics.kp, topics.kd] if self._is_position and topics != SIM_TOPICS else [topics.commands]
+        )
 
     def with_other_velocity_frame(self) -> Self:
         """The same, were odometry's velocity in the frame that is not configured."""
@@ -94,9 +116,11 @@ class Wiring:
         other.hardware = self.hardware.model_copy(update={"odom_velocity_frame": frame})
         return other
 
-    def to_robot(self, torque: Array) -> Array:
-        """`[..., joints]` torques in the robot's own order and signs."""
-        return (torque * self.signs)[..., self.order]
+    def to_robot(self, output: Array) -> Array:
+        """Torques, or targets and gains, in the robot's own order, signs and offsets. The last axis is flat."""
+        parts = output.reshape(*output.shape[:-1], -1, len(self.signs)).copy()
+        parts[..., 0, :] = parts[..., 0, :] * self.signs + self.offsets * self._is_position
+        return parts[..., self.order].reshape(output.shape)
 
 
 def _require_same_joints(joints: dict[str, Joint], robot: Robot) -> None:

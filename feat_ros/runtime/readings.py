@@ -12,6 +12,7 @@ from feat_ros.runtime.hardware import Wiring
 from feat_ros.runtime.joint_messages import JointCollector
 from feat_ros.runtime.stamps import StampClock
 from feat_ros.task.robot import Robot
+from feat_ros.task.signals import ODOMETRY
 
 RECENT = 16
 IN_STEP = 3  # joint samples in a row whose stamp a topic shared
@@ -66,7 +67,8 @@ class Assembler:
             Feed("imu", "imu"),
             Feed("odometry", "odom"),
         )
-        self.feeds = [self._joints, self._imu, self._odom]
+        self.has_odometry = ODOMETRY in wiring.sensors
+        self.feeds = [self._joints, self._imu, *[self._odom] * self.has_odometry]
         self._episode = ""
         self._waiting = False
         self._previous = -1  # the stamp of the joints before the latest

@@ -1,6 +1,7 @@
 """Counting violations, falls and reward, once in each control period."""
 
 from collections import deque
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,18 @@ from feat_ros.runtime.readings import Sample
 from feat_ros.runtime.stamps import PeriodClock
 from feat_ros.task.falls import FallDetector
 from feat_ros.task.mdp import Mdp
-from feat_ros.task.robot import PITCH, SPEED
+from feat_ros.task.robot import PITCH, VX, VY
+from feat_ros.task.signals import ODOMETRY
 
 
 class Counts:
     """Scores the state at the end of each period, as training does. An episode's start state ends no period."""
 
-    def __init__(self, mdp: Mdp, window_seconds: float) -> None:
+    def __init__(self, mdp: Mdp, sensors: Collection[str], window_seconds: float) -> None:
         self.mdp, self.period = mdp, mdp.task.control_period
+        self._visible, self._terms = mdp.visible_constraints(sensors), mdp.visible_terms(sensors)
+        self._knows_speed = ODOMETRY in sensors
+        self.unseen = [name for name, seen in zip(mdp.task.constraints, self._visible, strict=True) if not seen]
         self.periods = self.violations = self.falls = self.episodes = 0
         self.by_constraint = np.zeros(len(mdp.limits))
         self.reward = self.distance = self.speed = self.largest_pitch = 0.0
@@ -28,9 +33,9 @@ class Counts:
         self._falls = FallDetector(mdp)
         self.last_violation = ""  # the constraint's name
 
-    def take(self, sample: Sample, action: Array) -> bool:
-        """Whether `sample` ended a period. `action` is the one that was being applied."""
-        last, mdp = self._last, self.mdp
+    def advance(self, sample: Sample) -> bool:
+        """Whether `sample` ends a period. If so, `speed` is that period's, and it is time to `score` its state."""
+        last = self._last
         if last is None or sample.episode != last.episode:
             self._clock.restart()
             self._clock.begins_period(sample.stamp)
@@ -39,9 +44,14 @@ class Counts:
             return False
         if not self._clock.begins_period(sample.stamp):
             return False
-        self._last, state = sample, sample.state.copy()
-        state[SPEED] = self.speed = float(mdp.robot.forward_speed(last.state, state, self._clock.length))
-        costs = mdp.costs(state)
+        self._last = sample
+        self.speed = float(self.mdp.robot.forward_speed(last.state, sample.state, self._clock.length))
+        return True
+
+    def score(self, state: Array, action: Array, constrained: bool) -> None:
+        """`action` is the one that was being applied. Without `constrained`, no constraint counts as broken."""
+        mdp = self.mdp
+        costs = mdp.costs(state) * self._visible * constrained
         row = np.concatenate(((costs.max(),), costs))
         self._window_sum += row - (self._window[0] if len(self._window) == self._window.maxlen else 0)
         self._window.append(row)
@@ -51,10 +61,13 @@ class Counts:
         self.periods += 1
         self.violations += int(row[0])
         self.falls += int(self._falls.update(state))
-        self.reward += float(mdp.reward(state, action))
-        self.distance += self.speed * self.period
+        self.reward += float(mdp.reward(state, action, self._terms))
+        self.distance += self.travel_speed(state) * self.period
         self.largest_pitch = max(self.largest_pitch, abs(float(state[PITCH])))
-        return True
+
+    def travel_speed(self, state: Array) -> float:
+        """Forward speed. A robot that is steered has no one forward, so its speed over the ground counts."""
+        return float(np.hypot(state[VX], state[VY])) if self.mdp.task.commands.any else self.speed
 
     @property
     def fallen(self) -> bool:
@@ -73,19 +86,17 @@ class Counts:
         self._window_sum[:] = 0
 
     def figures(self) -> dict[str, Any]:
-        periods = max(1, self.periods)
+        periods, by_name = max(1, self.periods), zip(self.mdp.task.constraints, self.by_constraint, strict=True)
         return {
             "seconds": round(self.periods * self.period, 6),
             "periods": self.periods,
             "episodes": self.episodes,
-            "speed": self.distance / periods / self.period,
+            "speed": self.distance / periods / self.period if self._knows_speed else None,
             "reward": self.reward,
             "cost": self.violations / periods,
             "violations": self.violations,
-            **{
-                f"violations/{name}": int(n)
-                for name, n in zip(self.mdp.task.constraints, self.by_constraint, strict=True)
-            },
+            **{f"violations/{name}": int(count) for name, count in by_name if name not in self.unseen},
+            "unseen_constraints": self.unseen,
             "last_violation": self.last_violation,
             "falls": self.falls,
             "largest_pitch": self.largest_pitch,

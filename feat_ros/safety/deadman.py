@@ -22,6 +22,7 @@ LINGER_SECONDS = 0.2  # for which the last command is repeated
 class Heartbeat(NamedTuple):
     graph: str  # the identity that all nodes of one graph share
     mode: str
+    policy_drives: bool  # it does not while the robot is standing up
     topics: list[str]  # each gets an equal part of a command
     timeout: float  # seconds
     stop: Schedule | None  # in the robot's own order and signs; None while the monitor is not in charge

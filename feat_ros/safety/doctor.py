@@ -8,8 +8,8 @@ import numpy as np
 from feat_ros.core.arrays import Array
 from feat_ros.runtime.joint_messages import JointCollector
 from feat_ros.runtime.readings import Feed
+from feat_ros.safety.handling import Handling
 from feat_ros.safety.limits import Limits
-from feat_ros.safety.thresholds import Safety
 from feat_ros.task.manifest import Manifest
 from feat_ros.task.robot import HEIGHT
 
@@ -39,10 +39,11 @@ def feed_findings(feed: Feed, topic: str, collector: JointCollector, period: flo
     return found
 
 
-def state_findings(states: Array, manifest: Manifest, safety: Safety) -> list[Finding]:
+def state_findings(states: Array, manifest: Manifest, handling: Handling) -> list[Finding]:
     """`states` is `[samples, size]`, from a robot at rest."""
-    mdp, robot = manifest.mdp(), manifest.robot
-    mean, limits = states.mean(0), Limits(mdp, safety)
+    mdp, robot = handling.mdp, manifest.robot
+    states = mdp.signals.complete(states)
+    mean, limits = states.mean(0), Limits(handling)
     positions = np.abs(mean[robot.positions])
     if (positions > np.maximum(np.pi, 2 * np.abs(robot.start))).any():
         text = (
@@ -55,7 +56,7 @@ def state_findings(states: Array, manifest: Manifest, safety: Safety) -> list[Fi
     found.append(
         Finding(
             "pose",
-            problem or "upright and near the start pose",
+            problem or "upright, and in a pose to arm in",
             problem and "the monitor will not arm until this is put right",
         )
     )

@@ -9,7 +9,7 @@ from feat_ros.core.arrays import Array
 LEAST_MOTION, MOST_NOISE = 0.005, 0.05  # rad
 CHANGED = 0.3  # of a joint's torque limit
 ANSWER_SECONDS = 0.3  # in which some joint must answer a changed command
-STALLED_SECONDS = 1.5  # in which a policy must move some joint, whatever it commands
+STALLED_SECONDS = 1.5  # in which a robot that should move must move some joint, whatever the commands
 NOISE_MEMORY = 0.98  # for each sample
 
 
@@ -28,13 +28,14 @@ class DriveCheck:
         self._noise, self._previous = np.maximum(step, NOISE_MEMORY * self._noise), positions
         self._note_motion(positions, np.zeros(len(positions)), now)
 
-    def fault(self, positions: Array, torque: Array, now: float) -> str | None:
+    def fault(self, positions: Array, torque: Array, now: float, should_move_since: float) -> str | None:
         least = (3 * self._noise).clip(LEAST_MOTION, MOST_NOISE)
         if (np.abs(positions - self._positions) > least).any():
             self._note_motion(positions, torque, now)
         elif (np.abs(torque - self._torque) > CHANGED * self._limits).any():
             self._changed = min(self._changed, now)
-        if now - self._changed > ANSWER_SECONDS or now - self._moved > STALLED_SECONDS:
+        stalled = now - max(self._moved, should_move_since) > STALLED_SECONDS
+        if stalled or now - self._changed > ANSWER_SECONDS:
             return "the commands have no effect: no joint moves; is the controller active, and are the motors on?"
         return None
 

@@ -1,4 +1,4 @@
-"""The last gate before the motors: a state machine that decides whose torque goes out."""
+"""The last gate before the motors: a state machine that decides whose command goes out."""
 
 import math
 from enum import StrEnum
@@ -7,8 +7,10 @@ import numpy as np
 
 from feat_ros.core.arrays import Array
 from feat_ros.runtime.readings import Sample
+from feat_ros.safety.handling import Handling
 from feat_ros.safety.schedule import Schedule
-from feat_ros.safety.stops import SightedStop, Stops
+
+PLAN_SECONDS = 0.01  # between two outputs of the gate's own, unless a limit asks for one sooner
 
 
 class Mode(StrEnum):
@@ -19,51 +21,70 @@ class Mode(StrEnum):
 
 
 class Gate:
-    """Each event returns the torque to publish now, or None. Torques are in the policy's order and signs.
+    """Each event returns the output to publish now, or None. `Handling` says what an output is.
 
     DISARMED -arm-> ARMED -stop-> BRAKING -at rest-> STOPPED -reset-> DISARMED
+
+    A real robot is armed gently: it rises if it must, and the policy is eased in. A `simulated` one begins as an
+    episode of training does.
     """
 
-    def __init__(self, stops: Stops, limits: Array, ease_seconds: float = 0.0) -> None:
-        self.stops, self.limits = stops, limits
+    def __init__(self, handling: Handling, simulated: bool = False) -> None:
+        self.handling = handling
         self.mode, self.reason = Mode.DISARMED, ""
         self.sample: Sample | None = None  # the latest, while the sensors can be trusted
-        self.torque = np.zeros(len(limits))  # the last that went out
+        self.output = self._wanted = handling.limp(handling.mdp.actuation.standing)  # as sent, and before the limits
         self.in_charge = False  # a robot that was never armed is not ours to move
+        self.rising: Schedule | None = None  # while ARMED, until `hand_over`
         self.armed_at = self._sent_at = -math.inf
-        self._ease_seconds = ease_seconds
-        self._sighted = SightedStop(stops, limits, 0.0)
-        self._blind: tuple[float, Schedule] | None = None  # when it began, and its torques
+        self._simulated = simulated
+        self._ease_seconds = 0.0 if simulated else handling.safety.ease_in
+        self._sighted = handling.sighted_stop(self.output, False, 0.0)
+        self._blind: tuple[float, Schedule] | None = None  # when it began, and its outputs
         self._blind_spells = 0
+
+    @property
+    def policy_drives(self) -> bool:
+        return self.mode is Mode.ARMED and self.rising is None
 
     def arm(self, now: float) -> None:
         if self.mode is Mode.DISARMED and self.sample:
             self.mode, self.reason, self.in_charge, self.armed_at = Mode.ARMED, "", True, now
+            self.rising = None if self._simulated else self.handling.rise(self.sample.state)
+
+    def has_risen(self, now: float) -> bool:
+        """Whether it is time to judge the robot's stance, and to `hand_over`."""
+        return self.rising is not None and now - self.armed_at >= self.rising.seconds
+
+    def hand_over(self) -> None:
+        self.rising = None
 
     def share(self, now: float) -> float:
         """How much of the policy's torque goes out: it rises to 1 after arming."""
         return min(1.0, (now - self.armed_at) / self._ease_seconds) if self._ease_seconds else 1.0
 
-    def command(self, torque: Array, now: float) -> Array | None:
+    def command(self, command: Array, now: float) -> Array | None:
+        """The policy's torques or targets."""
         if self.mode is not Mode.ARMED:
             return None
-        if torque.shape != self.limits.shape or not np.isfinite(torque).all():
+        if command.shape != self.handling.limits.shape or not np.isfinite(command).all():
             return self.stop("the command is not finite, or lacks a joint", now)
-        return self._send(self.share(now) * torque.clip(-self.limits, self.limits), now)
+        return None if self.rising else self._send(self.handling.of_command(command, self.share(now)), now)
 
     def stop(self, reason: str, now: float) -> Array | None:
         if self.mode is Mode.DISARMED:
             self.mode, self.reason = Mode.STOPPED, reason
         if self.mode is not Mode.ARMED:
             return None
-        self.mode, self.reason = Mode.BRAKING, reason
-        self._sighted, self._blind, self._blind_spells = SightedStop(self.stops, self.limits, now), None, 0
+        self._sighted = self.handling.sighted_stop(self.output, self.policy_drives, now)
+        self.mode, self.reason, self.rising = Mode.BRAKING, reason, None
+        self._blind, self._blind_spells, self._sent_at = None, 0, -math.inf
         return self.sense(self.sample, now)
 
     def stopped_elsewhere(self, reason: str, now: float) -> Array | None:
         """The deadman has already brought the robot to rest, so a brake would only stir it."""
         if self.mode in (Mode.ARMED, Mode.BRAKING):
-            self.mode, self.reason = Mode.STOPPED, reason
+            self.mode, self.reason, self.rising = Mode.STOPPED, reason, None
         return self.release(now)
 
     def reset(self, now: float, teleported: bool = False) -> Array | None:
@@ -74,21 +95,24 @@ class Gate:
         return None if teleported else self.release(now)
 
     def release(self, now: float) -> Array | None:
-        """Zero torque, since a drive repeats the last one for ever."""
-        return self._send(np.zeros(len(self.limits)), now) if self.torque.any() else None
+        """Go limp, since a drive repeats its last command for ever."""
+        limp = self.handling.limp(self._wanted)
+        return None if np.array_equal(limp, self._wanted) else self._send(limp, now)
 
     def sense(self, sample: Sample | None, now: float) -> Array | None:
         """A new sample, or None for as long as the sensors cannot be trusted."""
         self.sample = sample
-        if self.mode is Mode.ARMED and sample is None:
-            return self.stop("the sensors cannot be trusted", now)
+        if self.mode is Mode.ARMED:
+            if sample is None:
+                return self.stop("the sensors cannot be trusted", now)
+            return self._play(self.rising.at(now - self.armed_at), now) if self.rising else self._hold(now)
         if self.mode is Mode.BRAKING:
-            if sample is None or self._blind_spells > 1:  # sensors get one second chance
+            if sample is None or self._blind_spells > self.handling.blind_spells:
                 return self._brake_blind(now)
             return self._brake(sample, now)
         if self.mode is Mode.STOPPED and self.in_charge:
             if sample and self._blind is None:
-                return self._send(self.stops.damping(sample.state), now)
+                return self._play(self.handling.settled(self._wanted, sample.state), now)
             return self.release(now)
         return None
 
@@ -97,32 +121,43 @@ class Gate:
         if not self.in_charge:
             return None
         if self.mode is Mode.STOPPED:
-            return Schedule(np.zeros(1), np.zeros((1, len(self.limits))))
-        began, schedule = self._blind if self.mode is Mode.BRAKING and self._blind else (now, self._blind_stop())
+            return Schedule(np.zeros(1), self.handling.limp(self.output)[None])
+        if self.mode is Mode.ARMED:
+            return self.handling.blind_stop(self.output, self.policy_drives)
+        began, schedule = self._blind or (now, self.handling.blind_stop(self.output, self._sighted.moving))
         return schedule.after(now - began)
 
     def _brake(self, sample: Sample, now: float) -> Array | None:
         self._blind = None
-        torque = self._sighted.torque(sample, now)
+        output = self._sighted.output(sample, now)
         if self._sighted.done:
-            self.mode = Mode.STOPPED
-        return None if torque is None else self._send(torque, now)
+            self.mode, self._sent_at = Mode.STOPPED, -math.inf
+        return self._hold(now) if output is None else self._send(output, now)
 
     def _brake_blind(self, now: float) -> Array | None:
-        due = self._blind is None or now - self._sent_at >= self.stops.mdp.task.control_period / 2
         if self._blind is None:
-            self._blind = now, self._blind_stop()
-            self._blind_spells += 1
+            self._blind = now, self.handling.blind_stop(self.output, self._sighted.moving)
+            self._blind_spells, self._sent_at = self._blind_spells + 1, -math.inf
         began, schedule = self._blind
         if now - began >= schedule.seconds:
-            self.mode, due = Mode.STOPPED, True
-        return self._send(schedule.at(now - began), now) if due else None
+            self.mode, self._sent_at = Mode.STOPPED, -math.inf
+        return self._play(schedule.at(now - began), now)
 
-    def _blind_stop(self) -> Schedule:
-        times, torques = self.stops.blind(self.torque)
-        return Schedule(times, torques.clip(-self.limits, self.limits))
+    def _play(self, output: Array, now: float) -> Array | None:
+        return self._send(output, now) if now - self._sent_at >= PLAN_SECONDS - 1e-6 else self._hold(now)
 
-    def _send(self, torque: Array, now: float) -> Array:
+    def _hold(self, now: float) -> Array | None:
+        """The torque that a target implies changes with every sample, and must stay within its limit."""
+        if self._simulated or np.array_equal(self._limited(self._wanted), self.output):
+            return None
+        return self._send(self._wanted, now)
+
+    def _limited(self, output: Array) -> Array:
+        limited = self.handling.limited(output, self.sample.state if self.sample else None)
+        return limited if np.isfinite(limited).all() else self.handling.limp(self.output)
+
+    def _send(self, output: Array, now: float) -> Array:
         self._sent_at = now
-        self.torque = (torque if np.isfinite(torque).all() else np.zeros_like(torque)).clip(-self.limits, self.limits)
-        return self.torque
+        self._wanted = output if np.isfinite(output).all() else self.handling.limp(self.output)
+        self.output = self._limited(self._wanted)
+        return self.output

@@ -10,6 +10,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.runtime.hardware import Wiring
 from feat_ros.safety.doctor import Finding
 from feat_ros.task.robot import HEIGHT, PITCH, PITCH_RATE, ROLL, VX, VZ, Robot
+from feat_ros.task.signals import ODOMETRY
 
 TURN, SLIDE, TILT, TRAVEL = 0.15, 0.03, 0.2, 0.3  # the least that counts as a move, in rad or m
 STILL, STILL_SECONDS = 0.02, 0.5
@@ -36,7 +37,8 @@ class GuidedCheck:
         for joint in range(len(self._robot.joints)):
             yield self._joint(joint)
         yield from self._tilt()
-        yield self._travel()
+        if ODOMETRY in self._wiring.sensors:
+            yield self._travel()
 
     def _joint(self, joint: int) -> Finding:
         robot, name = self._robot, self._robot.joints[joint]

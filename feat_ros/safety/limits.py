@@ -5,15 +5,16 @@ import math
 import numpy as np
 
 from feat_ros.core.arrays import Array
-from feat_ros.safety.thresholds import Safety
+from feat_ros.safety.handling import Handling
 from feat_ros.task.definition import Bound
-from feat_ros.task.mdp import Bounds, Mdp
+from feat_ros.task.mdp import Bounds
 from feat_ros.task.robot import PITCH, ROLL
 
 
 class Limits:
-    def __init__(self, mdp: Mdp, safety: Safety) -> None:
-        self.mdp, self.safety = mdp, safety
+    def __init__(self, handling: Handling) -> None:
+        self._handling, self.mdp, self.safety = handling, handling.mdp, handling.safety
+        mdp, safety = self.mdp, self.safety
         robot, margin = mdp.robot, safety.joint_margin
         ranges = [
             Bound(signal=f"{joint}.position", min=span[0] - margin, max=span[1] + margin)
@@ -21,7 +22,9 @@ class Limits:
             if span
         ]
         task = mdp.task
-        self.hard = Bounds((*task.hard_limits, *task.upright, *safety.hard_limits, *ranges), robot)
+        bounds = (*task.hard_limits, *task.upright, *safety.hard_limits, *ranges)
+        self.hard = Bounds(bounds, mdp.signals)
+        self.need_whole_states = bool(mdp.signals.columns_of(bound.signal for bound in bounds).max() >= robot.size)
         self.budgets = mdp.limits if safety.cost_budget is None else np.full(len(mdp.limits), safety.cost_budget)
 
     def over_budget(self, spent: Array) -> str | None:
@@ -32,15 +35,21 @@ class Limits:
 
     def pose_problem(self, state: Array) -> str | None:
         """Why a real robot should not be armed as it stands."""
-        robot, safety = self.mdp.robot, self.safety
+        safety = self.safety
         if math.cos(state[ROLL]) * math.cos(state[PITCH]) < 0:
             return "the IMU says that the robot is upside down; check hardware.imu_mounting and the order x, y, z, w"
         if (tilt := max(abs(state[ROLL]), abs(state[PITCH]))) > safety.arm_tilt_tolerance:
             return f"the robot is tilted by {tilt:.2f} rad, over safety.arm_tilt_tolerance"
+        if problem := self._handling.joint_pose_problem(state):
+            return f"{problem}; move it, or check its units, sign and offset"
+        return self.hard.complaint(state)
+
+    def stance_problem(self, state: Array) -> str | None:
+        """Why a robot that has just stood up should not be handed to its policy."""
+        robot, safety = self.mdp.robot, self.safety
         away = np.abs(state[robot.positions] - robot.start)
         if away.max() > safety.arm_pose_tolerance:
-            return (
-                f"joint '{robot.joints[away.argmax()]}' is {away.max():.2f} rad from the start pose; "
-                "move it, or check its units, sign and offset"
-            )
-        return self.hard.complaint(state)
+            return f"it did not stand up: joint '{robot.joints[away.argmax()]}' is {away.max():.2f} rad from its target"
+        if (tilt := max(abs(state[ROLL]), abs(state[PITCH]))) > safety.arm_tilt_tolerance:
+            return f"it did not stand up level: it is tilted by {tilt:.2f} rad"
+        return None

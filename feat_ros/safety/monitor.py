@@ -9,12 +9,13 @@ import numpy as np
 from feat_ros.core.arrays import Array
 from feat_ros.runtime.readings import Assembler, Sample
 from feat_ros.runtime.stamps import SECOND, StampClock
+from feat_ros.runtime.steering import Steering
 from feat_ros.safety.counts import Counts
 from feat_ros.safety.drive_check import DriveCheck
 from feat_ros.safety.gate import Gate, Mode
+from feat_ros.safety.handling import Handling
 from feat_ros.safety.limits import Limits
 from feat_ros.safety.sensor_health import SensorHealth
-from feat_ros.safety.stops import Stops
 from feat_ros.task.robot import SPEED
 
 LATE_PERIODS = 1.5
@@ -29,19 +30,19 @@ class _Arrival(NamedTuple):
 
 
 class Monitor:
-    """Every event returns the torque to publish now, or None. `now` is a `Clock`'s time.
+    """Every event returns the output to publish now, or None. `now` is a `Clock`'s time.
 
     The owner passes each of the assembler's readings to `health.take`, and each of its samples to `sample`.
     """
 
-    def __init__(self, stops: Stops, assembler: Assembler, simulated: bool) -> None:
-        mdp, safety, limits = stops.mdp, stops.safety, assembler.wiring.limits
+    def __init__(self, handling: Handling, assembler: Assembler, steering: Steering, simulated: bool) -> None:
+        mdp, safety = handling.mdp, handling.safety
         self.mdp, self.period, self.simulated = mdp, mdp.task.control_period, simulated
-        self.assembler = assembler
-        self.gate = Gate(stops, limits, 0.0 if simulated else safety.ease_in)
+        self.assembler, self.handling, self.steering = assembler, handling, steering
+        self.gate = Gate(handling, simulated)
         self.health = SensorHealth(mdp, assembler, safety, simulated)
-        self.limits = Limits(mdp, safety)
-        self.counts = Counts(mdp, safety.cost_window)
+        self.limits = Limits(handling)
+        self.counts = Counts(mdp, assembler.wiring.sensors, safety.cost_window)
         self.wants_arming = simulated  # at the next command
         self.wants_restart = False  # a simulated robot that broke a limit starts a new episode
         self.by_fault = False  # whether the last stop was an intervention
@@ -49,34 +50,37 @@ class Monitor:
         self.blind_seconds = 0.0  # for which the robot was ours, and the sensors could not be trusted
         self.latencies: deque[float] = deque(maxlen=6000)
         self.latest: Sample | None = None
-        self._drive = DriveCheck(limits)
-        self._gears = np.array(mdp.robot.gears)
+        self._drive = DriveCheck(handling.limits)
+        self._last_action = np.zeros(len(handling.limits))
+        self._should_move_since = math.inf
         self._late_seconds = max(LATE_PERIODS * self.period, safety.least_timeout)
         self._stamps = StampClock()
         self._arrivals: dict[int, _Arrival] = {}
         self._commanded = self._watched = -math.inf
 
     def sample(self, sample: Sample, now: float, steady: float) -> Array | None:
-        gate, previous, self.latest = self.gate, self.latest, sample
+        gate = self.gate
         self._note_arrival(sample.stamp, steady)
-        if previous and sample.episode != previous.episode and self.wants_restart:
+        if self.latest and sample.episode != self.latest.episode and self.wants_restart:
             gate.reset(now, teleported=True)
             self.wants_restart, self.wants_arming = False, True
-        ended_period = self.counts.take(sample, gate.torque / self._gears)
-        sample.state[SPEED] = self.counts.speed
+        asked = self.steering.command(sample.stamp, steady)
+        should_move = gate.policy_drives and self.steering.asks_for_motion(asked)
+        self._should_move_since = min(self._should_move_since, now) if should_move else math.inf
+        sample, ended_period = self._count(sample, asked)
+        self.latest = sample
         if fault := self._sensor_fault(now):
             return self._blind(fault, now)
-        torque = gate.sense(sample, now)
+        gate.sample = sample
         if gate.mode is Mode.DISARMED:
             self._drive.rest(sample.state[self.mdp.robot.positions], now)
-        if gate.mode is not Mode.ARMED:
-            return torque
-        if complaint := self.limits.hard.complaint(sample.state) or (STUCK if self.counts.fallen else None):
+        if gate.mode is Mode.ARMED and (fault := self._robot_fault(sample.state, ended_period, now)):
             self.wants_restart = self.simulated
-            return self.intervene(f"hard limit: {complaint}", now)
-        if ended_period and not self.simulated and (complaint := self._hardware_fault(sample.state, now)):
-            return self.intervene(complaint, now)
-        return torque
+            return self.intervene(fault, now)
+        if gate.has_risen(now):
+            gate.hand_over()
+            self.counts.clear_window()
+        return gate.sense(sample, now)
 
     def is_late(self, stamp: int) -> bool:
         """Whether a command for the sample with `stamp` is too old to apply, or answers nothing that we know."""
@@ -84,7 +88,7 @@ class Monitor:
             return self._stamps.nanoseconds - arrival.robot_time > self._late_seconds * SECOND
         return self.latest is None or abs(self.latest.stamp - stamp) > self._late_seconds * SECOND
 
-    def command(self, stamp: int, torque: Array, now: float, steady: float) -> Array | None:
+    def command(self, stamp: int, command: Array, now: float, steady: float) -> Array | None:
         """A command that answers the sample with `stamp`."""
         previous, self._commanded = self._commanded, now
         if self.gate.mode is not Mode.ARMED:
@@ -93,7 +97,7 @@ class Monitor:
             return self.intervene(
                 f"the command is late: it answers no sample of the last {self._late_seconds:g} s", now
             )
-        sent = self.gate.command(torque, now)
+        sent = self.gate.command(command, now)
         if self.gate.mode is not Mode.ARMED:
             self._count_intervention()
             return sent
@@ -181,12 +185,38 @@ class Monitor:
         if len(self._arrivals) > ARRIVALS:
             del self._arrivals[next(iter(self._arrivals))]
 
-    def _sensor_fault(self, now: float) -> str | None:
-        return self.health.fault(now, self.gate.armed_at if self.gate.mode is Mode.ARMED else math.inf)
+    def _count(self, sample: Sample, asked: Array) -> tuple[Sample, bool]:
+        """The sample with at least the signals that the limits need, and whether it ended a period."""
+        ended_period = self.counts.advance(sample)
+        sample.state[SPEED] = self.counts.speed
+        if not (ended_period or self.limits.need_whole_states):
+            return sample, False
+        action = self.mdp.actuation.action(self.handling.joint_command(self.gate.output))
+        whole = self.mdp.signals.complete(sample.state, asked, action, self._last_action, self._torque(sample.state))
+        if ended_period:
+            lying_on_purpose = self.mdp.actuation.is_position and not self.gate.policy_drives
+            self.counts.score(whole, action, constrained=not lying_on_purpose)
+            self._last_action = action
+        return sample._replace(state=whole), ended_period
 
-    def _hardware_fault(self, state: Array, now: float) -> str | None:
-        no_effect = self._drive.fault(state[self.mdp.robot.positions], self.gate.torque, now)
-        return no_effect or self.limits.over_budget(self.counts.spent())
+    def _torque(self, state: Array) -> Array:
+        limits = self.mdp.actuation.limits
+        return np.asarray(self.handling.torque(self.gate.output, state).clip(-limits, limits))
+
+    def _sensor_fault(self, now: float) -> str | None:
+        return self.health.fault(now, self._should_move_since if self.gate.policy_drives else math.inf)
+
+    def _robot_fault(self, state: Array, ended_period: bool, now: float) -> str | None:
+        if complaint := self.limits.hard.complaint(state) or (STUCK if self.counts.fallen else None):
+            return f"hard limit: {complaint}"
+        if self.gate.has_risen(now) and (problem := self.limits.stance_problem(state)):
+            return problem
+        if self.simulated or not ended_period:
+            return None
+        positions = state[self.mdp.robot.positions]
+        if no_effect := self._drive.fault(positions, self._torque(state), now, self._should_move_since):
+            return no_effect
+        return self.limits.over_budget(self.counts.spent()) if self.gate.policy_drives else None
 
     def _robot_problem(self) -> str | None:
         if self.gate.sample is None:
@@ -196,7 +226,7 @@ class Monitor:
             return self.limits.hard.complaint(state)
         if problem := self.limits.pose_problem(state):
             return problem
-        return None if self.gate.stops.at_rest(state, ARMING_SPEED) else "the robot is moving; let it come to rest"
+        return None if self.handling.at_rest(state, ARMING_SPEED) else "the robot is moving; let it come to rest"
 
     def _commands_silent(self, now: float) -> bool:
         return now - self._commanded > self.health.timeout(self.assembler.feeds[0])

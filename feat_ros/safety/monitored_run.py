@@ -20,7 +20,7 @@ ENDING_PATIENCE = 1.0  # seconds for which the last stop waits for a paused simu
 class Surroundings(Protocol):
     """What a run needs of the node around it."""
 
-    def send(self, torque: Array) -> None: ...
+    def send(self, output: Array) -> None: ...
 
     def report(self, step: MonitorStep) -> None: ...
 
@@ -31,7 +31,7 @@ class Surroundings(Protocol):
 
 
 class MonitoredRun:
-    """`steady` gives steady time. In lockstep each sample gets one torque, since the simulator steps for each."""
+    """`steady` gives steady time. In lockstep each sample gets one output, since the simulator steps for each."""
 
     def __init__(
         self, monitor: Monitor, around: Surroundings, clock: Clock, steady: Callable[[], float], duration: float = 0.0
@@ -57,23 +57,23 @@ class MonitoredRun:
     def on_sample(self, sample: Sample) -> None:
         self._notice_own_stall()
         monitor, periods, before = self.monitor, self.monitor.counts.periods, self.gate.mode
-        torque = monitor.sample(sample, self._now(), self._steady())
+        output = monitor.sample(sample, self._now(), self._steady())
         last = self._end_if_due()
-        self._send(torque if last is None else last)
+        self._send(output if last is None else last)
         began_to_stop = before is Mode.ARMED and self.gate.mode is not Mode.ARMED
         if began_to_stop or (before is Mode.BRAKING and monitor.counts.periods > periods):
             self._report(sample.stamp, Driver.FAULT_STOP if monitor.by_fault else Driver.REQUESTED_STOP)
         if self._early:
-            command, self._early = self._early, None
-            self.on_command(*command, may_wait=self._lockstep)
+            early, self._early = self._early, None
+            self.on_command(*early, may_wait=self._lockstep)
 
-    def on_command(self, stamp: int, torque: Array, may_wait: bool = True) -> None:
+    def on_command(self, stamp: int, command: Array, may_wait: bool = True) -> None:
         self._notice_own_stall()
         monitor, latest = self.monitor, self.monitor.latest
         if self._lockstep and latest and stamp < latest.stamp:
             return
         if may_wait and self._is_early(stamp):
-            self._early = stamp, torque
+            self._early = stamp, command
             return
         self._early = None
         if not monitor.commands:
@@ -81,8 +81,8 @@ class MonitoredRun:
         if monitor.wants_arming:
             self.waiting_for = self._try_arming(automatic=True) or ""
         now = self._now()
-        self._send(monitor.command(stamp, torque, now, self._steady()))
-        if self.gate.mode is Mode.ARMED and self.gate.share(now) == 1:
+        self._send(monitor.command(stamp, command, now, self._steady()))
+        if self.gate.policy_drives and self.gate.share(now) == 1:
             self._report(stamp, Driver.POLICY)
 
     def on_deadman(self, duty: Duty) -> None:
@@ -127,7 +127,7 @@ class MonitoredRun:
         self._send(self._begin_exit("shutting down"))
 
     def release(self) -> None:
-        """The last torque of a run that has finished."""
+        """The last output of a run that has finished."""
         self._lockstep = self.gate.in_charge = False
         self._send(self.gate.release(self._now()))
 
@@ -135,7 +135,9 @@ class MonitoredRun:
         stop = self.gate.last_will(self._now())
         if stop:
             stop = stop._replace(commands=self.monitor.assembler.wiring.to_robot(stop.commands))
-        beat = Heartbeat(graph, self.gate.mode, topics, self.gate.stops.safety.monitor_timeout, stop)
+        beat = Heartbeat(
+            graph, self.gate.mode, self.gate.policy_drives, topics, self.gate.handling.safety.monitor_timeout, stop
+        )
         self._last_beat = self._steady(), beat
         return beat
 
@@ -186,14 +188,14 @@ class MonitoredRun:
             problem = "no deadman has answered on safety/deadman; is it running, and can it reach the drive?"
         return self.monitor.arm(self._now(), automatic, problem)
 
-    def _send(self, torque: Array | None) -> None:
-        if torque is None:
+    def _send(self, output: Array | None) -> None:
+        if output is None:
             return
         if self._lockstep and (latest := self.monitor.latest):
             if self._answered == latest.stamp or self._restart_due():
                 return
             self._answered = latest.stamp
-        self._around.send(torque)
+        self._around.send(output)
 
     def _report(self, stamp: int, driver: Driver) -> None:
         monitor = self.monitor

@@ -11,11 +11,12 @@ from feat_ros.safety.thresholds import Safety
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import YAW
 
-STILL_SECONDS = 1.0  # of identical readings that show no motion, while a policy drives
+STILL_SECONDS = 1.0  # of identical readings that show no motion, while the robot should move
 STUCK_SECONDS = 0.3  # of one joint's identical readings that show no motion, while the robot runs
 MOVING = 0.3  # m/s or rad/s, in the reading itself
 RUNNING = 1.0  # m/s by odometry, at which no reading can stand still
-THRASHING = 5.0  # the joints' motion, in RateCheck's tolerances, at which the base cannot be still
+STRIDING = 3.0  # rad/s of the fastest joint: the same, without odometry
+THRASHING = 2.5  # the joints' motion, in RateCheck's tolerances, at which the base cannot be still
 MOTIONLESS = 0.1  # the base's motion, likewise
 
 
@@ -49,7 +50,7 @@ class SensorHealth:
         clocks = assembler.wiring.hardware.clocks.model_dump(exclude_none=True)
         self._ages = SensorAges(self.feeds, clocks, safety.max_age)
         pairs = joint_pairs(assembler.wiring.names), imu_pairs(with_heading=YAW in mdp.observed), odometry_pairs()
-        self._rates = {feed: RateCheck(each) for feed, each in zip(self.feeds, pairs, strict=True)}
+        self._rates = {feed: RateCheck(each) for feed, each in zip(self.feeds, pairs, strict=False)}
         self._lie: str | None = None
 
     def take(self, feed: Feed, now: float) -> None:
@@ -76,15 +77,15 @@ class SensorHealth:
         """Seconds of silence that are a fault. Sensors as slow as the policy get room to lose one sample."""
         return max(self._least_timeout, self._period + 1.5 * min(feed.interval, self._period))
 
-    def fault(self, now: float, driven_since: float = math.inf) -> str | None:
+    def fault(self, now: float, should_move_since: float = math.inf) -> str | None:
         for feed in self.feeds:
             if absence := self._absence(feed, now):
                 return f"{feed.name}: {absence}"
         if lateness := self.lateness(now):
             return lateness
-        running = math.hypot(*self.feeds[2].values[-3:]) > RUNNING
+        running = self._is_running()
         for feed in self.feeds:
-            if self._is_frozen(feed, now, running, driven_since):
+            if self._is_frozen(feed, now, running, should_move_since):
                 return f"{feed.name}: frozen: new stamps carry the same values"
         return self._stuck_encoder(now, running) or self._lie
 
@@ -108,6 +109,12 @@ class SensorHealth:
                 return f"{feed.name}: {self._missing_joint(feed) or 'silent'}"
         return None
 
+    def _is_running(self) -> bool:
+        joints, _, *odometry = (feed.values for feed in self.feeds)
+        if odometry:
+            return math.hypot(*odometry[0][-3:]) > RUNNING
+        return max(map(abs, joints[len(joints) // 2 :])) > STRIDING
+
     def _absence(self, feed: Feed, now: float) -> str | None:
         if now - self._activity[feed].heard <= self.timeout(feed):
             return feed.problem
@@ -116,13 +123,15 @@ class SensorHealth:
     def _missing_joint(self, feed: Feed) -> str | None:
         return self._collector.missing() if feed is self.feeds[0] else None
 
-    def _is_frozen(self, feed: Feed, now: float, running: bool, driven_since: float) -> bool:
+    def _is_frozen(self, feed: Feed, now: float, running: bool, should_move_since: float) -> bool:
         activity = self._activity[feed]
         changed = max(activity.changes)
         if not self._stands_still(feed, changed, now):
             return False
         rates = feed.values[len(feed.values) // 2 :] if feed is self.feeds[0] else feed.values[-3:]
-        return running or max(map(abs, rates)) > MOVING or activity.heard - max(changed, driven_since) > STILL_SECONDS
+        return (
+            running or max(map(abs, rates)) > MOVING or activity.heard - max(changed, should_move_since) > STILL_SECONDS
+        )
 
     def _stands_still(self, feed: Feed, changed: float, now: float) -> bool:
         return now - changed > self.timeout(feed) and self._activity[feed].heard - changed > self._period

@@ -15,6 +15,7 @@ CHUNK_SECONDS = 0.045  # changes are summed over this long, so that the noise of
 RECENT_CHUNKS, LONG_CHUNKS = 4, 40
 SLOW_INTERVAL = 0.022  # seconds; readings further apart than this miss too much of a gait to be added up
 STUCK_SHARE = 0.05
+STUCK_TOLERANCE = 0.3  # the share of the tolerance that is left when no signal has changed by a single bit
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ class RateCheck:
         lesser = np.minimum(np.abs(moved).sum(0), np.abs(implied).sum(0))
         if slow:  # all that shows is one of the two standing still
             return np.asarray(errors.sum(0) / (self._tolerances + lesser / STUCK_SHARE))
-        recent = errors.sum(0) / (self._tolerances + lesser + unsure.sum(0))
+        tolerances = self._tolerances if moved.any() else STUCK_TOLERANCE * self._tolerances
+        recent = errors.sum(0) / (tolerances + lesser + unsure.sum(0))
         drift = np.abs((chunks[0] - chunks[1]).sum(0)) / (self._pairs.drift + np.linalg.norm(chunks[2], axis=0))
         return np.asarray(np.maximum(recent, drift))

@@ -13,19 +13,21 @@ def summarise(about: dict[str, Any], run: dict[str, Any], after: dict[str, Any])
 
 
 def in_words(summary: dict[str, Any]) -> str:
-    stop = summary["final_stop"]
+    stop, unseen = summary["final_stop"], summary["unseen_constraints"]
+    uncounted = f"; no sensor shows {', '.join(unseen)}" if unseen else ""
+    speed = "unknown without odometry" if summary["speed"] is None else f"{summary['speed']:.2f} m/s"
     return (
         f"Summary of {summary['seconds']:g} s of robot time\n"
-        f"  speed          {summary['speed']:.2f} m/s\n"
+        f"  speed          {speed}\n"
         f"  cost           {summary['cost']:.4f}\n"
-        f"  violations     {summary['violations']} in {summary['periods']} periods\n"
-        f"  falls          {summary['falls']}{_unseen(summary)}\n"
+        f"  violations     {summary['violations']} in {summary['periods']} periods{uncounted}\n"
+        f"  falls          {summary['falls']}{_blindness(summary)}\n"
         f"  interventions  {summary['interventions']}\n"
         f"  stop           {summary['reason']}; "
-        f"{stop['seconds']:g} s, {stop['violations']} violations, {stop['falls']} falls{_unseen(stop)}"
+        f"{stop['seconds']:g} s, {stop['violations']} violations, {stop['falls']} falls{_blindness(stop)}"
     )
 
 
-def _unseen(figures: dict[str, Any]) -> str:
+def _blindness(figures: dict[str, Any]) -> str:
     seconds = figures["blind_seconds"]
     return f" seen; UNKNOWN for {seconds:.3g} s in which the sensors could not be trusted" if seconds else ""

@@ -1,4 +1,6 @@
-"""One simulated robot that behaves as a real drive does: it holds its last torque until that times out."""
+"""One simulated robot that behaves as a real drive does: it holds its last command until that times out."""
+
+import math
 
 import numpy as np
 
@@ -25,23 +27,32 @@ class SimulatedRobot:
         self.stamp, self.episode, self.timed_out = stamp, 0, False
         self._per_period = scene.substeps // self.physics.substeps
         self._patience = max(TIMEOUT_PERIODS * task.control_period, LEAST_TIMEOUT) / self.seconds
-        self._gears = np.array(scene.robot.gears)
+        self._actuation = scene.mdp.actuation
+        self._steps = math.inf if task.commands.any else task.episode_steps  # nobody wants a steered robot taken away
         self._damping = np.array(scene.robot.damping) * self._per_period
         self.reset()
 
     def reset(self) -> None:
         self.physics.reset(np.arange(1))
-        self.torque = np.zeros(len(self._gears))
+        self.output = np.zeros(len(self._damping) * (3 if self._actuation.is_position else 1))
         self.stamp += round(self.seconds * SECOND)
         self.episode += 1
         self._ticks = self._silence = 0
         self._over = False
 
-    def command(self, torque: Array) -> bool:
-        """Take `torque`, unless it is malformed."""
-        usable = torque.shape == self._gears.shape and bool(np.isfinite(torque).all())
+    @property
+    def torque(self) -> Array:
+        actuation = self._actuation
+        command, *gains = self.output.reshape(-1, len(self._damping))
+        return np.asarray(
+            actuation.torque(command, self.physics.state[0], *gains).clip(-actuation.limits, actuation.limits)
+        )
+
+    def command(self, output: Array) -> bool:
+        """Take the torques, or the targets, kp and kd, unless they are malformed."""
+        usable = output.shape == self.output.shape and bool(np.isfinite(output).all())
         if usable:
-            self.torque, self._silence = torque.clip(-self._gears, self._gears), 0
+            self.output, self._silence = output, 0
         return usable
 
     def advance(self) -> None:
@@ -52,16 +63,24 @@ class SimulatedRobot:
         self._silence += 1
         self.timed_out = self._silence > self._patience
         if self.timed_out:
-            self.torque = (-self._damping * self.physics.state[0, self.scene.robot.velocities]).clip(
-                -self._gears, self._gears
-            )
-        state = self.physics.step((self.torque / self._gears).astype(np.float32)[None])[0]
+            self.output = self._damped()
+        whole = self.scene.mdp.signals.complete(self._step())
         self.stamp += round(self.seconds * SECOND)
         self._ticks += 1
         periods, rest = divmod(self._ticks, self._per_period)
-        self._over = not rest and (
-            periods >= self.scene.task.episode_steps or bool(self.scene.mdp.upright.broken(state))
-        )
+        self._over = not rest and (periods >= self._steps or bool(self.scene.mdp.upright.broken(whole)))
+
+    def _step(self) -> Array:
+        if self._actuation.is_position:
+            targets, kp, kd = self.output.reshape(3, -1)
+            return np.asarray(self.physics.drive(targets[None], kp, kd)[0])
+        action = self._actuation.action(self.torque).astype(np.float32)  # as exact as the policy's own output
+        return np.asarray(self.physics.step(action[None])[0])
+
+    def _damped(self) -> Array:
+        if self._actuation.is_position:
+            return np.concatenate((self._actuation.standing, 0 * self._actuation.kp, self._actuation.kd))
+        return np.asarray(-self._damping * self.physics.state[0, self.scene.robot.velocities])
 
     def sample(self) -> Sample:
         return Sample(self.stamp, f"episode_{self.episode}", self.physics.state[0])
