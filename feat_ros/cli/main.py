@@ -15,6 +15,7 @@ COMMANDS = {
     "transfer": "train a policy on under noise",
     "evaluate": "measure return, cost and falls; with --verdict, judge them",
     "export": "write the policy of a run's latest checkpoint",
+    "import": "wrap a network from another trainer into a policy file, and score it",
     "inspect": "describe a policy file",
     "study": "run a grid of methods, noise levels, limits and seeds",
     "report": "write the HTML report of a study or a recording",

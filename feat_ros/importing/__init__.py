@@ -1,0 +1,1 @@
+"""Wrapping a network from another trainer into a policy file."""
