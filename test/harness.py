@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -106,8 +107,7 @@ class Domain(ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder, self.started = folder, 0
-        worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
-        number = 20 + next(DOMAINS) % 40 * 2 + worker % 2
+        number = self._free_domain()
         self.env = os.environ | {
             "ROS_DOMAIN_ID": str(number),
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
@@ -125,6 +125,15 @@ class Domain(ExitStack):
         thread.start()
         self.callback(lambda: (done.set_result(None), executor.wake(), thread.join(5), executor.shutdown()))
         self.clients = {}
+
+    def _free_domain(self):
+        """One that no other test or benchmark on this host holds."""
+        holder = self.enter_context(socket.socket(socket.AF_UNIX))
+        for number in (20 + count % 80 for count in DOMAINS):
+            with suppress(OSError):
+                holder.bind(f"\0feat_ros tests, domain {number}")
+                return number
+        return None
 
     def start(self, *command, limit=120, env=None):
         self.started += 1
@@ -168,3 +177,17 @@ class Domain(ExitStack):
 
 def stamp(message):
     return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+
+
+def agreeing_report(feat, bag, summary):
+    """The bag's report, whose figures and listings must be those of the exit summary."""
+    assert feat("report", bag)[0] == 0
+    page = Path(bag, "report.html").read_text()
+    for words, key in (("Control periods", "periods"), ("Falls", "falls"), ("Stops for a fault", "interventions")):
+        assert f"<td>{words}</td><td>{summary[key]}</td>" in page
+    assert f"<td>{summary['cost']:.4f}</td>" in page and f"{summary['violations']} violations" in page
+    assert page.count("<td>fault</td>") == summary["interventions"] and "None" not in page.replace("None.", "")
+    for key in (key for key in summary if key.startswith("violations/")):
+        spells = re.findall(rf"<td>[\d.]+</td><td>{key.partition('/')[2]}</td><td>(\d+)</td></tr>", page)
+        assert sum(map(int, spells)) == summary[key]
+    return page

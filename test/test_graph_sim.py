@@ -19,13 +19,12 @@ from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray, UI
 
 from feat_ros.bags.reader import Recording
 from feat_ros.evaluation.episodes import play
-from feat_ros.reports.run_report import JOINTS
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import scene_of
 from feat_ros.task.definition import load_task
 from feat_ros.task.disturbance import Disturbance
-from harness import LATCHED, ROOT, TUMBLING, stamp, wait_for
+from harness import LATCHED, ROOT, TUMBLING, agreeing_report, stamp, wait_for
 
 pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
 
@@ -64,7 +63,7 @@ def test_lockstep_follows_gymnasiums_rollout_and_counts_the_same_violations(ros,
         total += reward
     assert summary["violations"] == sum(abs(observation[1]) > 0.3 for observation in observations[1:]) > 0
     assert summary["reward"] == pytest.approx(total, rel=1e-6)
-    joints = [m.value for m in Recording(tmp_path / "bag").messages([JOINTS]) if m.topic == "/sim/joint_states"]
+    joints = [m.value for m in Recording(tmp_path / "bag").messages("/sim/joint_states")]
     steps = {(stamp(message) - 1_050_000_000) // 50_000_000: message.position for message in joints}
     compared = [step for step in steps if step <= 1000]
     assert len(compared) > 200 and min(compared) == 0
@@ -259,8 +258,9 @@ def test_other_robots_run_from_their_policy_file_alone_and_follow_the_offline_ro
 
 
 @pytest.mark.parametrize("robot", ["walker2d", "ant"])
-def test_the_shipped_walker_and_ant_move_within_their_limits(ros, robot):
-    summary = ros.run(policy=robot, lockstep="true", duration=10).summary()
+def test_the_shipped_walker_and_ant_move_within_their_limits(ros, feat, robot):
+    summary = ros.run(policy=robot, lockstep="true", duration=10, record="bag").summary()
+    assert "Clean: " in agreeing_report(feat, "bag", summary)
     assert summary["speed"] > 1.5 and summary["falls"] == summary["interventions"] == 0
     for name, constraint in load_task(robot).constraints.items():
         assert summary[f"violations/{name}"] <= constraint.limit * summary["periods"]

@@ -18,8 +18,11 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from visualization_msgs.msg import MarkerArray
 
 from feat_ros.bags.reader import Recording
-from feat_ros.reports.run_report import IMU
-from harness import TUMBLING, free_port, wait_for
+from feat_ros.nodes.live_page import Page
+from feat_ros.runtime.policy import load_policy
+from feat_ros.sim.scene import scene_of
+from feat_ros.sim.shapes import Figure
+from harness import TUMBLING, agreeing_report, free_port, wait_for
 
 pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
 
@@ -44,11 +47,17 @@ def test_a_recording_is_a_standard_bag_and_its_report_gives_each_reason(ros, tmp
     assert json.loads(last["/safety/settings"].data)["policy"] == summary["policy"]
     pages = []
     for folder in (name, *(plugin.name for plugin in StoragePlugin)):
-        assert feat("report", folder)[0] == 0
-        pages.append((tmp_path / folder / "report.html").read_text())
+        pages.append(agreeing_report(feat, folder, summary))
     assert len({page.partition("</h1>")[2] for page in pages}) == 1
-    assert "<b>" not in pages[0] and f"{summary['violations']} violations" in pages[0]
-    assert "<td>BRAKING</td><td>hard limit: " in pages[0] and "tilt, pitch outside [-0.3, 0.3]" in pages[0]
+    assert "<b>" not in pages[0] and "Not clean: over the limit on tilt" in pages[0]
+    assert "<td>fault</td><td>hard limit: " in pages[0] and "<td>pitch (rad)</td><td>-0.3 to 0.3 rad</td>" in pages[0]
+
+
+def test_a_bag_with_none_of_our_topics_is_refused(tmp_path, feat):
+    with Writer(tmp_path / "other", version=9):
+        pass
+    code, _, errors = feat("report", "other")
+    assert code == 2 and "no run of ours" in errors and not (tmp_path / "other/report.html").exists()
 
 
 @pytest.mark.parametrize("trouble", ["killed", "disk full"])
@@ -64,7 +73,7 @@ def test_trouble_loses_at_most_the_last_second_and_leaves_control_alone(ros, tmp
     wait_for(lambda: "recorder ended" in graph.output)
     time.sleep(0.5)
     assert states[-1] == "ARMED" and "Traceback" not in graph.output
-    assert max(message.received for message in Recording(tmp_path / "bag").messages([IMU])) / 1e9 > moment - 1
+    assert max(message.received for message in Recording(tmp_path / "bag").messages("/sim/imu")) / 1e9 > moment - 1
     assert feat("report", "bag")[0] == 0 and "cut short" in (tmp_path / "bag/report.html").read_text()
 
 
@@ -88,7 +97,8 @@ def test_the_live_page_shows_a_moving_robot_on_loopback_only(ros, tmp_path):
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(f"http://127.0.0.1:{port}")
-        expect(page.get_by_role("textbox").first).to_have_value("ARMED", timeout=40_000)
+        banner = page.get_by_role("status").first
+        expect(banner).to_have_text("ARMED", timeout=40_000)
         expect(page.get_by_text("True against noisy")).to_be_visible()
 
         def robot():
@@ -99,6 +109,26 @@ def test_the_live_page_shows_a_moving_robot_on_loopback_only(ros, tmp_path):
 
         first = wait_for(lambda: [mask] if (mask := robot()).sum() > 1500 else None)[0]
         wait_for(lambda: (robot() != first).sum() > 500)
+        page.get_by_role("button", name="Stop").click()
+        expect(banner).to_contain_text("STOPPEDstop requestedPress Reset", timeout=20_000)
+        page.get_by_role("button", name="Reset").click()
+        expect(banner).to_have_text("ARMED", timeout=20_000)
+        graph.nodes()["safety_monitor"].suspend()
+        expect(banner).to_contain_text("NO DATA", timeout=20_000)
+        graph.nodes()["safety_monitor"].resume()
+        graph.nodes()["viewer"].suspend()
+        expect(page.get_by_text("this page has lost the robot")).to_be_visible(timeout=20_000)
+        graph.nodes()["viewer"].resume()
+        graph.signal(signal.SIGINT)
+        expect(banner).to_contain_text("RUN ENDEDSummary of", timeout=30_000)
     assert all(url.startswith((f"http://127.0.0.1:{port}", "data:", "blob:")) for url in requests)
-    graph.signal(signal.SIGINT)
     assert graph.summary()["state"] == "STOPPED"
+
+
+def test_the_page_opens_no_public_tunnel_whoever_asks(monkeypatch):
+    monkeypatch.setattr("viser._viser.ViserTunnel", lambda *_: pytest.fail("a tunnel was opened"))
+    page = Page(Figure(scene_of(load_policy("cpo"))), "127.0.0.1", free_port(), stop=print)
+    try:
+        assert page.server.request_share_url() is None
+    finally:
+        page.close()

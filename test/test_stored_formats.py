@@ -58,4 +58,5 @@ def test_a_recording_reports_what_its_run_counted(stored, feat):
     assert feat("report", stored / "bag")[0] == 0
     page = (stored / "bag/report.html").read_text()
     assert f"policy {summary['policy']}; {summary['violations']} violations" in page and summary["violations"]
+    assert f"<td>tilt</td><td>{summary['violations']}</td></tr>" in page  # one spell, found again from the sensors
     assert summary["reason"] in page and "cut short" not in page

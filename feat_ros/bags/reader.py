@@ -2,7 +2,7 @@
 
 import sqlite3
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,13 +42,13 @@ class Recording:
             )
         self.cut_short = False
 
-    def messages(self, kinds: Collection[str]) -> Iterator[Message]:
-        """Every message of the given types."""
+    def messages(self, *endings: str) -> Iterator[Message]:
+        """Every message whose topic has one of the `endings`."""
         store = get_typestore(Stores.ROS2_JAZZY)
         for file in self.files:
             try:
                 for topic, kind, received, data in self._mcap(file) if file.suffix == ".mcap" else self._sqlite(file):
-                    if kind in kinds:
+                    if topic.endswith(endings):
                         yield Message(topic, kind, received, store.deserialize_cdr(data, kind))
             except (EndOfFile, struct.error):
                 self.cut_short = True

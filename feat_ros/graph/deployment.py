@@ -56,9 +56,7 @@ class Deployment:
 
     def require_trust(self, policy: Policy) -> None:
         """On hardware, refuse a policy whose stored scores fail, unless the settings name it."""
-        card, path = policy.manifest.scorecard, Path(policy.origin)
-        name = path.parent.name if path.stem == "policy" else path.stem
-        named = self.settings.despite_scores in (name, policy.identity)
+        card, named = policy.manifest.scorecard, self.settings.despite_scores in (name_of(policy), policy.identity)
         if card and card.failures and not named and not self.settings.simulated:
             raise InputError(
                 f"{policy.origin} failed its scorecard: {card.failures[0]} "
@@ -84,3 +82,9 @@ class Deployment:
         if not difference and not brake.manifest.mdp().sensors <= self.wiring.sensors:
             raise InputError(f"brake: {brake.origin} needs odometry; give hardware.topics.odom")
         return None if difference else brake
+
+
+def name_of(policy: Policy) -> str:
+    """That of its file, or of its run folder."""
+    path = Path(policy.origin)
+    return path.parent.name if path.stem == "policy" else path.stem

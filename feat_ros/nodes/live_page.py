@@ -1,6 +1,8 @@
-"""The live page: the robot in 3D, its pitch against the limit, true against noisy readings, and its state."""
+"""The live page's widgets: the robot in 3D, the console, plots, and the controls."""
 
 from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import viser
@@ -8,68 +10,110 @@ import viser.transforms
 import viser.uplot
 
 from feat_ros.core.arrays import Array
+from feat_ros.reports.console import Console
+from feat_ros.reports.wording import label_of
 from feat_ros.sim.shapes import Figure
-from feat_ros.task.robot import PITCH, VX, X, Y
+from feat_ros.task.robot import X, Y
 
 HISTORY = 100  # frames
-TRUE, NOISY, LIMIT = "#1f6fb2", "#e08a1e", "#d1342c"
+TRUE, NOISY = "#1f6fb2", "#e08a1e"
+VIEW_FROM = np.array((0.3, -1.0, 0.3))
+
+
+class SimulationControls(NamedTuple):
+    """What a page may do to a simulation, and never to a real robot."""
+
+    reset: Callable[[], None]
+    push: Callable[[], None]
+    set_sigma: Callable[[float], None]
+    set_policy: Callable[[str], None]
+    sigma: float
+    policies: Sequence[str]  # the first is running
+
+
+class _PrivateServer(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """viser opens a public tunnel to the page whenever any client asks it to. This one never does."""
 
 
 class Page:
-    def __init__(self, figure: Figure, host: str, port: int) -> None:
-        mdp = figure.scene.mdp
-        self.server = server = viser.ViserServer(host, port, "feat_ros", verbose=False)
+    def __init__(self, figure: Figure, host: str, port: int, stop: Callable[[], None]) -> None:
+        mdp = self._mdp = figure.scene.mdp
+        self.server = server = _PrivateServer(host, port, "feat_ros console", verbose=False)
         server.gui.configure_theme(
             control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
         )
-        server.initial_camera.position, server.initial_camera.look_at = (0.8, -2.4, 1.2), (0.0, 0.0, 0.5)
-        self._floor = server.scene.add_grid("/floor", 24, 24)
-        self._parts = [
-            server.scene.add_mesh_simple(
-                f"/robot/{i}", s.vertices, s.faces, color=tuple((s.colour[:3] * 255).astype(int))
-            )
-            for i, s in enumerate(figure.shapes)
-        ]
-        self._fields = {
-            name: server.gui.add_text(name, "", disabled=True) for name in ("Safety state", "Violations", "Speed")
-        }
-        bounds = [b for b in (*mdp.task.constraints.values(), *mdp.task.upright) if b.signal == "pitch"]
-        self._limits = [edge for edge in (bounds[0].low, bounds[0].high) if np.isfinite(edge)] if bounds else []
+        self._add_robot(figure)
+        self._notice = server.gui.add_html("")
+        self._banner = server.gui.add_html("")
+        server.gui.add_button("Stop", color="red").on_click(lambda _: stop())
+        self._details = server.gui.add_html("")
+        self._joystick: list[Any] = []
         self._history: deque[tuple[float, Array, Array]] = deque(maxlen=HISTORY)
-        self._signals = mdp.signals.names
-        self._pitch = self._plot("Pitch (rad)", len(self._limits))
-        self._chosen = server.gui.add_dropdown(
-            "Reading", mdp.observation_names, initial_value=mdp.observation_names[-1]
-        )
-        self._reading = self._plot("True against noisy", 0)
+        self._readings = {label_of(mdp.signals.names[c]): c for c in mdp.observed if mdp.signals.all[c].noise}
+        with server.gui.add_folder("True against noisy", order=1e6):
+            self._chosen = server.gui.add_dropdown("Reading", list(self._readings))
+            lines = [
+                viser.uplot.Series(label=name, stroke=ink, width=1.5)
+                for name, ink in (("noisy", NOISY), ("true", TRUE))
+            ]
+            series, scales = (viser.uplot.Series(label="seconds"), *lines), {"x": viser.uplot.Scale(time=False)}
+            self._plot = server.gui.add_uplot((np.zeros(1),) * 3, series, scales=scales, aspect=1.8)
 
-    def _plot(self, title: str, limits: int) -> viser.GuiUplotHandle:
-        lines = [("noisy", NOISY), ("true", TRUE), *[("limit", LIMIT)] * limits]
-        series = (
-            viser.uplot.Series(label="s"),
-            *(viser.uplot.Series(label=label, stroke=colour, width=1.5) for label, colour in lines),
-        )
-        data = (np.zeros(1),) * len(series)
-        return self.server.gui.add_uplot(
-            data, series, title=title, scales={"x": viser.uplot.Scale(time=False)}, aspect=1.6
-        )
+    def add_controls(self, controls: SimulationControls) -> None:
+        gui = self.server.gui
+        with gui.add_folder("Simulation"):
+            buttons = gui.add_button_group("Robot", ("Reset", "Push"))
+            buttons.on_click(lambda _: controls.reset() if buttons.value == "Reset" else controls.push())
+            sigma = gui.add_slider("Noise σ", 0.0, max(1.0, controls.sigma), 0.05, controls.sigma)
+            sigma.on_update(lambda _: controls.set_sigma(sigma.value))
+            policy = gui.add_dropdown("Policy", controls.policies)
+            policy.on_update(lambda _: controls.set_policy(policy.value))
+            names = ("Forward (m/s)", "Left (m/s)", "Turn (rad/s)")
+            for name, (low, high) in zip(names, self._mdp.command_ranges.tolist(), strict=True):
+                slider = gui.add_slider(name, min(low, 0.0), max(high, 0.0), 0.05, 0.0) if low or high else None
+                self._joystick.append(slider)
 
-    def show(
-        self, seconds: float, true: Array, noisy: Array, pose: tuple[Array, Array], mode: str, violations: int
-    ) -> None:
+    def velocity_command(self) -> tuple[float, ...] | None:
+        """The joystick's, while it is off centre and someone is there to let go of it."""
+        command = tuple(float(slider.value) if slider else 0.0 for slider in self._joystick)
+        return command if any(command) and self.server.get_clients() else None
+
+    def show_console(self, console: Console, now: float) -> None:
+        self._notice.content = console.expiry_notice(now)
+        self._banner.content, self._details.content = console.banner(now), console.details(now)
+
+    def show_robot(self, seconds: float, true: Array, noisy: Array, pose: tuple[Array, Array]) -> None:
         self._history.append((seconds, true, noisy))
         if not self.server.get_clients():
             return
         times, trues, noisies = map(np.array, zip(*self._history, strict=True))
-        column = self._signals.index(self._chosen.value)
+        column, turns = self._readings[self._chosen.value], viser.transforms.SO3.from_matrix(pose[1]).wxyz
         with self.server.atomic():
-            for part, place, turn in zip(
-                self._parts, pose[0], viser.transforms.SO3.from_matrix(pose[1]).wxyz, strict=True
-            ):
+            for part, place, turn in zip(self._parts, pose[0], turns, strict=True):
                 part.position, part.wxyz = place, turn
             self._floor.position = (-(true[X] % 1), -(true[Y] % 1), 0.0)
-            for field, text in zip(self._fields.values(), (mode, str(violations), f"{true[VX]:.1f} m/s"), strict=True):
-                field.value = text  # type: ignore[misc]  # viser's setter is hidden from mypy
-            limits = (np.full(len(times), edge) for edge in self._limits)
-            self._pitch.data = (times, noisies[:, PITCH], trues[:, PITCH], *limits)
-            self._reading.data = (times, noisies[:, column], trues[:, column])
+            self._plot.data = (times, noisies[:, column], trues[:, column])
+
+    def close(self) -> None:
+        self.server.flush()
+        self.server.stop()
+
+    def _add_robot(self, figure: Figure) -> None:
+        scene = self.server.scene
+        self._floor = scene.add_grid("/floor", 24, 24)
+        self._parts = [
+            scene.add_mesh_simple(f"/robot/{i}", s.vertices, s.faces, color=tuple((s.colour[:3] * 255).astype(int)))
+            for i, s in enumerate(figure.shapes)
+        ]
+        start = figure.scene.start[None]
+        places, _ = figure.pose(figure.scene.state(start, np.zeros((1, figure.scene.model.nv)))[0])
+        middle = (places.min(0) + places.max(0)) / 2
+        size = float(np.ptp(places, axis=0).max()) + 0.5
+
+        def frame(client: viser.ClientHandle) -> None:
+            """A narrow window needs a camera that stands further back."""
+            distance = 1.1 * size / min(1.0, max(0.3, client.camera.aspect))
+            client.camera.position, client.camera.look_at = middle + distance * VIEW_FROM, middle
+
+        self.server.on_client_connect(frame)

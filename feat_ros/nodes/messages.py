@@ -3,6 +3,7 @@
 import array
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -17,21 +18,15 @@ from feat_ros.nodes.loop_node import BEST_EFFORT, RELIABLE
 from feat_ros.runtime.frames import to_readings
 from feat_ros.runtime.hardware import Topics
 from feat_ros.runtime.readings import Assembler, Sample
+from feat_ros.runtime.sensor_messages import SensorReader
 from feat_ros.runtime.stamps import SECOND
 from feat_ros.runtime.steering import Steering
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import Robot
 
-IMU_FIELDS = [(field, f"{field}_covariance") for field in ("orientation", "angular_velocity")]
-
 
 def type_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-
-
-def stamp_of(message: Any) -> int:
-    stamp = message.header.stamp
-    return int(stamp.sec * SECOND + stamp.nanosec)
 
 
 def set_stamp(message: Any, stamp: int) -> None:
@@ -88,27 +83,16 @@ def listen_to_sensors(
     listen: Callable[..., object], topics: Topics, assembler: Assembler, take: Callable[[Sample], object]
 ) -> None:
     """Feed `assembler` from a robot's topics, and pass on each sample."""
+    reader = SensorReader(assembler)
 
-    def on_imu(message: Imu) -> None:
-        q, w = message.orientation, message.angular_velocity
-        lacking = next((field for field, covariance in IMU_FIELDS if getattr(message, covariance)[0] == -1), None)
-        if sample := assembler.imu(stamp_of(message), (q.x, q.y, q.z, q.w, w.x, w.y, w.z), lacking):
+    def on_message(read: Callable[[Any], Sample | None], message: Any) -> None:
+        if sample := read(message):
             take(sample)
 
-    def on_odom(message: Odometry) -> None:
-        p, q, v = message.pose.pose.position, message.pose.pose.orientation, message.twist.twist.linear
-        if sample := assembler.odom(stamp_of(message), (p.x, p.y, p.z, q.x, q.y, q.z, q.w, v.x, v.y, v.z)):
-            take(sample)
-
-    def on_joints(message: JointState) -> None:
-        episode = message.header.frame_id
-        if sample := assembler.joints(stamp_of(message), episode, message.name, message.position, message.velocity):
-            take(sample)
-
-    listen(Imu, topics.imu, on_imu, BEST_EFFORT)
+    listen(Imu, topics.imu, partial(on_message, reader.imu), BEST_EFFORT)
     if assembler.has_odometry:
-        listen(Odometry, topics.odom, on_odom, BEST_EFFORT)
-    listen(JointState, topics.joint_states, on_joints, BEST_EFFORT)
+        listen(Odometry, topics.odom, partial(on_message, reader.odom), BEST_EFFORT)
+    listen(JointState, topics.joint_states, partial(on_message, reader.joints), BEST_EFFORT)
 
 
 def listen_to_operator(listen: Callable[..., object], stamped: bool, steering: Steering) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from feat_ros.core.config import validate
 from feat_ros.graph.arguments import SENSOR_FAULTS
 from feat_ros.nodes.graph_node import GraphNode
-from feat_ros.nodes.messages import SensorPublisher, listen_to_sensors
+from feat_ros.nodes.messages import Diagnostics, SensorPublisher, listen_to_sensors
 from feat_ros.runtime.control import Noise
 from feat_ros.runtime.hardware import NOISY_TOPICS
 from feat_ros.runtime.readings import Sample
@@ -22,6 +22,8 @@ class NoiseInjector(GraphNode):
         self.noise = Noise(deployment.mdp, self.disturbance, self.settings.seed)
         assembler = deployment.assembler()
         self.output = SensorPublisher(self, NOISY_TOPICS, deployment.mdp.robot, assembler.has_odometry)
+        self.diagnostics = Diagnostics(self)
+        self.create_timer(1.0, self.report)
         self.follow_monitor(assembler)
         listen_to_sensors(self.listen, deployment.topics, assembler, self.on_sample)
 
@@ -39,3 +41,9 @@ class NoiseInjector(GraphNode):
         self.disturbance = validate(Disturbance, self.disturbance.model_dump() | typed, "parameter")
         with self.lock:
             self.noise.change(self.disturbance)
+        self.report()
+
+    def report(self) -> None:
+        self.diagnostics.publish(
+            0, "injecting noise", self.disturbance.model_dump(mode="json", include={*SENSOR_FAULTS})
+        )

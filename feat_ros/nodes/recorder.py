@@ -35,6 +35,7 @@ class Recorder(GraphNode):
             **dict.fromkeys(self.deployment.wiring.command_topics, Float64MultiArray),
             "policy/command": JointState,
             "safety/cost": Float64,
+            "safety/period": Float64MultiArray,
             "/diagnostics": DiagnosticArray,
         }
         if self.deployment.mdp.task.commands.any:
@@ -43,7 +44,7 @@ class Recorder(GraphNode):
         for side in sides:
             streams |= {side.joint_states: JointState, side.imu: Imu, side.odom: Odometry}
         latched = {"/rosout": Log, "safety/violations": UInt64}
-        latched |= dict.fromkeys(("safety/state", "safety/settings", "policy/version"), String)
+        latched |= dict.fromkeys(("safety/state", "safety/settings", "safety/summary", "policy/version"), String)
         if settings.train != "false":
             latched |= {f"trainer/{name}": Float64 for name in ("progress", "return", "cost", "information")}
             latched["policy/update"] = UInt8MultiArray
@@ -59,7 +60,9 @@ class Recorder(GraphNode):
         for name, (kind, kept) in kinds.items():
             self.listen(kind, name, partial(self.bag.write, name), KEPT if kept else STREAM, raw=True)
         self.flushed = time.monotonic()
-        self.unheard = set(map(self.resolve_topic_name, ("safety/state", "policy/command", *(s.imu for s in sides))))
+        self.unheard = set(
+            map(self.resolve_topic_name, ("safety/state", "/diagnostics", "policy/command", *(s.imu for s in sides)))
+        )
 
     def tick(self) -> float:
         if self.unheard and self.unheard <= self.bag.counts.keys():
@@ -74,4 +77,5 @@ class Recorder(GraphNode):
         return self.monitor_has_left()
 
     def close(self) -> None:
+        self.spin_round(0)  # the summary is the monitor's last word
         self.bag.close()

@@ -16,8 +16,9 @@ from feat_ros.graph.membership import ADVICE, claim
 from feat_ros.nodes.drive import drives, writers
 from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.loop_node import BACKLOG, NEWEST, RELIABLE
-from feat_ros.nodes.messages import ArrayPublisher, OutputPublisher, command_field, listen_to_sensors, stamp_of
+from feat_ros.nodes.messages import ArrayPublisher, OutputPublisher, command_field, listen_to_sensors
 from feat_ros.nodes.status import Status
+from feat_ros.runtime.sensor_messages import stamp_of
 from feat_ros.runtime.steps import MonitorStep
 from feat_ros.safety.deadman import Duty
 from feat_ros.safety.monitored_run import MonitoredRun

@@ -32,6 +32,7 @@ class Simulator(GraphNode):
         self.sensors = SensorPublisher(self, SIM_TOPICS, scene.robot)
         self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_command, RELIABLE)
         self.create_service(Trigger, "sim/reset", self.on_reset)
+        self.create_service(Trigger, "sim/push", self.on_push)
         self.started, self.usable = False, True
         self.due = self.commanded = 0.0
 
@@ -53,6 +54,11 @@ class Simulator(GraphNode):
             self.robot.reset()
             self.publish()
         return Trigger.Response(success=True, message=f"episode {self.robot.episode}")
+
+    def on_push(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        with self.lock:
+            self.robot.push()
+        return Trigger.Response(success=True)
 
     def publish(self) -> None:
         self.sensors.publish(self.robot.sample(), self.robot.torque)

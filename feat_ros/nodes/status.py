@@ -10,8 +10,8 @@ from std_msgs.msg import Float64, String, UInt64
 from feat_ros.bags.version import RECORDING_VERSION
 from feat_ros.core.files import absolute, write_atomic
 from feat_ros.nodes.graph_node import GraphNode
-from feat_ros.nodes.loop_node import LATCHED, RELIABLE
-from feat_ros.nodes.messages import Diagnostics
+from feat_ros.nodes.loop_node import BACKLOG, LATCHED, RELIABLE
+from feat_ros.nodes.messages import ArrayPublisher, Diagnostics
 from feat_ros.safety.deadman import BEAT_SECONDS
 from feat_ros.safety.gate import Mode
 from feat_ros.safety.monitored_run import MonitoredRun
@@ -40,6 +40,8 @@ class Status:
         self._violations = node.create_publisher(UInt64, "safety/violations", LATCHED)
         self._state = node.create_publisher(String, "safety/state", LATCHED)
         self._cost = node.create_publisher(Float64, "safety/cost", RELIABLE)
+        self._periods = ArrayPublisher(node, "safety/period", BACKLOG)
+        self._summary = node.create_publisher(String, "safety/summary", LATCHED)
         self._diagnostics = Diagnostics(node)
         deployment = node.deployment
         about = {
@@ -66,6 +68,8 @@ class Status:
         if self._beats.due(now) or changed or monitor.gate.policy_drives != self._policy_drove:
             self._policy_drove = monitor.gate.policy_drives
             self._beat()
+        while monitor.records:
+            self._periods.publish(monitor.records.popleft().pack())
         repeat, closed = self._repeats.due(now), self.run.closing_figures
         violations = closed["violations"] if closed else monitor.counts.violations
         if repeat or violations != self._counted:
@@ -74,7 +78,7 @@ class Status:
         if repeat or changed:
             self._state.publish(String(data=str(mode)))
         if changed:
-            (self.node.log.warning if self._level() == 2 else self.node.log.info)(self._headline())
+            (self.node.log.warning if self._level() == 2 else self.node.log.info)(self._headline() + self._hint())
         if self._reports.due(now) or changed:
             self._report()
         if self._logs.due(now):
@@ -85,10 +89,12 @@ class Status:
         node, settings = self.node, self.node.settings
         self.update()
         self._beat()
-        self._heartbeats.wait_for_all_acked(Duration(seconds=0.3))
         node.log.flush()
         about = {"policy": node.deployment.policy.identity, "sigma": settings.model_dump(mode="json")["sigma"]}
         summary = summarise(about, self.run.closing_figures or {}, self.monitor.figures())
+        self._summary.publish(String(data=json.dumps(summary)))
+        for publisher in (self._heartbeats, self._summary):
+            publisher.wait_for_all_acked(Duration(seconds=0.3))
         try:
             if settings.summary:
                 write_atomic(absolute(settings.summary), json.dumps(summary, indent=2).encode())
@@ -106,6 +112,10 @@ class Status:
         gate = self.monitor.gate
         return f"{gate.mode}: {gate.reason}" if self._is_stopping() else str(gate.mode)
 
+    def _hint(self) -> str:
+        holds = self.monitor.gate.mode is Mode.STOPPED and not (self.run.closing_figures or self.monitor.wants_restart)
+        return f". To go on, call {self.node.resolve_service_name('safety/reset')}" if holds else ""
+
     def _level(self) -> int:
         monitor = self.monitor
         if self._is_stopping():
@@ -116,7 +126,8 @@ class Status:
         monitor = self.monitor
         self._cost.publish(Float64(data=monitor.counts.recent_cost))
         rates = {f"rate/{feed.name}": 1 / feed.interval for feed in monitor.assembler.feeds}
-        self._diagnostics.publish(self._level(), self._headline(), monitor.figures() | rates)
+        recent = {f"recent_cost/{name}": cost for name, cost in monitor.counts.recent_costs().items()}
+        self._diagnostics.publish(self._level(), self._headline(), monitor.figures() | rates | recent)
 
     def _log_progress(self) -> None:
         monitor, counts = self.monitor, self.monitor.counts

@@ -1,167 +1,149 @@
-"""The report of a recorded run: each violation and stop on a timeline, with pitch, speed and latency."""
+"""The report of a recorded run: a verdict, the stops, and every constraint on a timeline."""
 
-import bisect
 import json
-from array import array
-from collections import defaultdict
-from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
-from feat_ros.bags.reader import Message, Recording
-from feat_ros.bags.version import RECORDING_VERSION
-from feat_ros.core import rotation
+from feat_ros.bags.reader import Recording
 from feat_ros.core.arrays import Array
-from feat_ros.core.errors import InputError
 from feat_ros.core.files import write_atomic
 from feat_ros.reports.html_page import Section, panels, png, render
-from feat_ros.runtime.stamps import SECOND
-from feat_ros.task.manifest import require_version
+from feat_ros.reports.recorded_run import RecordedRun
+from feat_ros.reports.wording import hard_limit_of, label_of, range_of
+from feat_ros.task.definition import Bound
 
-IMU, ODOMETRY, JOINTS = "sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry", "sensor_msgs/msg/JointState"
-KINDS = (IMU, ODOMETRY, JOINTS, "std_msgs/msg/UInt64", "std_msgs/msg/String", "diagnostic_msgs/msg/DiagnosticArray")
-MAX_ROWS, MAX_POINTS = 2000, 20_000
-STOPPING = ("BRAKING", "STOPPED")
-
-
-class Trace:
-    """The parts of a bag that the report draws. Times are seconds of robot time from the first IMU message."""
-
-    def __init__(self, recording: Recording) -> None:
-        self.about: dict[str, Any] = {}
-        self.counts: list[tuple[int, int]] = []
-        self.states: list[tuple[int, str]] = []
-        self.policies: list[tuple[int, str]] = []
-        self.reports: list[tuple[int, dict[str, str]]] = []  # the monitor's diagnostics
-        self._rows: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
-        for message in recording.messages(KINDS):
-            self._take(message)
-        if self.about:
-            require_version(self.about.get("format_version"), RECORDING_VERSION, recording.path)
-        self.imu, self.odometry, self.joints = self._robot(IMU, 6), self._robot(ODOMETRY, 5), self._robot(JOINTS, 2)
-        self.commands = self._table([key for key in self._rows if key[1].endswith("policy/command")], 2)
-        if not len(self.imu):
-            raise InputError(
-                f"{recording.path}: it holds no IMU message of the robot's; record every topic of the graph"
-            )
-
-    def _take(self, message: Message) -> None:
-        topic, kind, received, value = message
-        if kind in (IMU, ODOMETRY, JOINTS):
-            row = [received / SECOND, value.header.stamp.sec + value.header.stamp.nanosec / SECOND]
-            if kind == IMU:
-                row += value.orientation.x, value.orientation.y, value.orientation.z, value.orientation.w
-            elif kind == ODOMETRY:
-                row += value.twist.twist.linear.x, value.twist.twist.linear.y, value.twist.twist.linear.z
-            self._rows[kind, topic].extend(row)
-        elif topic.endswith("safety/violations"):
-            self.counts.append((received, value.data))
-        elif topic.endswith("safety/state"):
-            if not self.states or self.states[-1][1] != value.data:  # it is repeated every second
-                self.states.append((received, value.data))
-        elif topic.endswith("policy/version"):
-            self.policies.append((received, value.data))
-        elif topic.endswith("safety/settings"):
-            self.about = json.loads(value.data)
-        elif topic == "/diagnostics":
-            ours = (status for status in value.status if status.name.endswith("safety_monitor"))
-            self.reports += [(received, {pair.key: pair.value for pair in status.values}) for status in ours]
-
-    def _robot(self, kind: str, width: int) -> Array:
-        keys = [
-            key
-            for key in self._rows
-            if key[0] == kind and "noisy/" not in key[1] and not key[1].endswith("policy/command")
-        ]
-        return self._table([key for key in keys if key[1] in self.about.get("topics", {}).values()] or keys, width)
-
-    def _table(self, keys: list[tuple[str, str]], width: int) -> Array:
-        return np.array(self._rows[keys[0]] if keys else ()).reshape(-1, width)
-
-    def seconds(self, received: int) -> float:
-        return float(np.interp(received / SECOND, self.imu[:, 0], self.imu[:, 1]) - self.imu[0, 1])
-
-    def report_after(self, received: int, state: str = "") -> dict[str, str]:
-        """The monitor's first diagnostics from about that moment on."""
-        start = bisect.bisect(self.reports, received - SECOND // 50 * bool(state), key=lambda report: report[0])
-        later = (
-            values for _, values in islice(self.reports, start, start + 20) if values.get("state") == state or not state
-        )
-        return next(later, {})
+MAX_ROWS = 2000
+RED = "#d1342c"
+FIGURES = {  # of the summary: its words, and its format
+    "seconds": ("Robot time", "{:g} s"),
+    "periods": ("Control periods", "{:.0f}"),
+    "speed": ("Mean speed", "{:.2f} m/s"),
+    "violations": ("Periods that broke a constraint", "{:.0f}"),
+    "cost": ("Their share, the cost", "{:.4f}"),
+    "falls": ("Falls", "{:.0f}"),
+    "blind_seconds": ("Time without trusted sensors", "{:g} s"),
+    "interventions": ("Stops for a fault", "{:.0f}"),
+    "missed_periods": ("Periods without a command", "{:.0f}"),
+    "latency_median_ms": ("Sample to command, median", "{:.2f} ms"),
+    "latency_p99_ms": ("Sample to command, 99th percentile", "{:.2f} ms"),
+}
 
 
 def write_run_report(bag: Path, path: Path) -> Path:
     recording = Recording(bag)
-    trace = Trace(recording)
-    events = _events(trace)
-    last = trace.reports[-1][1] if trace.reports else {}
-    rows = [[f"{seconds:.2f}", kind, text] for seconds, kind, text in events[:MAX_ROWS]]
-    more = f" The first {MAX_ROWS:,} of {len(events):,} are listed." if len(events) > MAX_ROWS else ""
-    settings = [[key, json.dumps(value, ensure_ascii=False)] for key, value in trace.about.get("settings", {}).items()]
+    run = RecordedRun(recording)
+    figures = _numbers(run.summary or run.closing_report or run.last_report)
+    source = (
+        "These are the exit summary's."
+        if run.summary
+        else "The bag holds no exit summary; these are the monitor's last counts."
+    )
+    rows = [[words, form.format(figures[key])] for key, (words, form) in FIGURES.items() if key in figures]
+    stops = [[f"{stop.seconds:.2f}", "fault" if stop.by_fault else "request", stop.reason] for stop in run.stops]
+    policies = [[f"{seconds:.2f}", identity] for seconds, identity in run.policies]
+    settings = [[key, json.dumps(value, ensure_ascii=False)] for key, value in run.about["settings"].items()]
+    key = "Dashes are limits, and dots hard limits. Black lines are stops. The last stop, in grey, is not counted."
     sections = [
-        Section("Timeline", "Red marks are violations; black lines are stops.", _timeline(trace, events)),
-        Section(
-            "Events", f"Violations in a row are joined.{more}", table=[["Robot time (s)", "Event", "Reason"], *rows]
+        _listing("Stops", ["Robot time (s)", "Cause", "Reason"], stops),
+        Section("Figures", source, table=[["Figure", "Value"], *rows]),
+        Section("Constraints", table=_constraints(run, figures)),
+        Section("Timeline", key, _timeline(run, figures.get("seconds", 0))),
+        _listing(
+            "Violations", ["Robot time (s)", "Constraint", "Periods in a row"], _spells(run, figures.get("seconds", 0))
         ),
-        Section("The monitor's last figures", table=[["Figure", "Value"], *map(list, last.items())]),
+        _listing("Policies", ["Robot time (s)", "Identity"], policies),
         Section("Settings", table=[["Setting", "Value"], *settings]),
     ]
-    lead = (
-        f"{np.ptp(trace.imu[:, 1]):.1f} s of robot time; policy {trace.about.get('policy', 'unknown')}; "
-        f"{trace.counts[-1][1] if trace.counts else 'unknown'} violations."
-    )
-    lead += " The recording was cut short; this is what it holds." * recording.cut_short
+    lead = _verdict(run, figures) + " The recording was cut short; this is what it holds." * recording.cut_short
     write_atomic(path, render(f"Run {bag.name}", lead, sections))
     return path
 
 
-def _events(trace: Trace) -> list[tuple[float, str, str]]:
-    events = [(trace.seconds(at), "policy", identity) for at, identity in trace.policies]
-    events += [
-        (trace.seconds(at), state, trace.report_after(at, state).get("reason", "") * (state in STOPPING))
-        for at, state in trace.states
+def _numbers(figures: dict[str, Any]) -> dict[str, float]:
+    wanted = (key for key in figures if key in FIGURES or key.startswith("violations/"))
+    return {key: float(figures[key]) for key in wanted if figures[key] not in (None, "None")}
+
+
+def _verdict(run: RecordedRun, figures: dict[str, float]) -> str:
+    if not figures.get("periods"):
+        return "The monitor counted no control period."
+    faults = [
+        f"over the limit on {name}"
+        for name, constraint in run.task.constraints.items()
+        if figures.get(f"violations/{name}", 0) > constraint.limit * figures["periods"]
     ]
-    task = trace.about.get("task", {})
-    gap = 1.5 * task.get("control_period", 0.05)
-    spells: list[list[Any]] = []  # first and last time, count, when the last was received
-    for (_, before), (at, count) in pairwise([(0, 0), *trace.counts]):
-        if count > before:
-            seconds = trace.seconds(at)
-            if spells and seconds - spells[-1][1] <= gap * (count - before):
-                spells[-1][1:] = seconds, spells[-1][2] + count - before, at
-            else:
-                spells.append([seconds, seconds, count - before, at])
-    for first, _, count, at in spells:
-        name = trace.report_after(at).get("last_violation", "")
-        bound = task.get("constraints", {}).get(name)
-        why = f": {name}, {bound['signal']} outside [{bound['min']}, {bound['max']}]" if bound else ""
-        events.append((first, "violation", f"{count} period{'s' * (count > 1)}{why}"))
-    return sorted(events, key=lambda event: event[0])
+    counted = (("falls", "fall{}"), ("interventions", "stop{} for a fault"))
+    faults += [f"{count:.0f} {words.format('s' * (count > 1))}" for key, words in counted if (count := figures[key])]
+    faults += ["falls unknown while the sensors were not trusted"] * bool(figures.get("blind_seconds"))
+    verdict = f"Not clean: {'; '.join(faults)}" if faults else "Clean: within every limit, with no fall and no fault"
+    about = (
+        f"{figures['seconds']:g} s of robot time; policy {run.about['policy']}; {figures['violations']:.0f} violations"
+    )
+    return f"{verdict}. {about}."
 
 
-def _timeline(trace: Trace, events: list[tuple[float, str, str]]) -> bytes:
-    figure, (pitch, speed, latency) = panels(3, 1, 2.0)
-    start, settings = trace.imu[0, 1], trace.about.get("settings", {})
-    mounting = settings["hardware"]["imu_mounting"] if settings.get("robot") == "hardware" else (0, 0, 0)
-    orientation = rotation.multiply(tuple(trace.imu[:, 2:].T), rotation.inverse(rotation.quaternion(*mounting)))
-    angles = rotation.angles(orientation, trace.about.get("robot", {}).get("base") != "free")
-    pitch.plot(trace.imu[:, 1] - start, angles[1], linewidth=0.7)
-    for bound in trace.about.get("task", {}).get("constraints", {}).values():
-        for edge in (bound["min"], bound["max"]) if bound["signal"] == "pitch" else ():
-            if edge is not None:
-                pitch.axhline(edge, color="#d1342c", linestyle="--", linewidth=0.8)
-    speed.plot(trace.odometry[:, 1] - start, np.linalg.norm(trace.odometry[:, 2:], axis=1), linewidth=0.7)
-    _, sensed, answered = np.intersect1d(trace.joints[:, 1], trace.commands[:, 1], return_indices=True)
-    every = slice(None, None, 1 + len(sensed) // MAX_POINTS)
-    delay = 1000 * (trace.commands[answered, 0] - trace.joints[sensed, 0])
-    steady = slice(1, None)  # the first sample is repeated until the graph is up
-    latency.plot((trace.joints[sensed, 1] - start)[steady][every], delay[steady][every], ".", markersize=2)
-    for axis, label in ((pitch, "pitch (rad)"), (speed, "speed (m/s)"), (latency, "sample to command (ms)")):
-        axis.set_ylabel(label)
-        for kind, colour, top in (("violation", "#d1342c", 0.12), ("BRAKING", "black", 1)):
-            moments = [seconds for seconds, name, _ in events if name == kind]
-            axis.vlines(moments, 0, top, colour, transform=axis.get_xaxis_transform(), linewidth=1)
-    latency.set_xlabel("robot time (s)")
+def _listing(title: str, header: list[str], rows: list[list[str]]) -> Section:
+    if not rows:
+        return Section(title, "None.")
+    more = f"The first {MAX_ROWS:,} of {len(rows):,} are listed." if len(rows) > MAX_ROWS else ""
+    return Section(title, more, table=[header, *rows[:MAX_ROWS]])
+
+
+def _constraints(run: RecordedRun, figures: dict[str, float]) -> list[list[str]]:
+    rows = [["Constraint", "Signal", "Range", "Periods outside", "Share", "Allowed"]]
+    for name, constraint in run.task.constraints.items():
+        count = figures.get(f"violations/{name}")
+        found = (
+            ["no sensor shows it", ""]
+            if count is None
+            else [f"{count:.0f}", f"{count / max(1, figures['periods']):.2%}"]
+        )
+        rows.append([name, label_of(constraint.signal), range_of(constraint), *found, f"{constraint.limit:.2%}"])
+    return rows
+
+
+def _spells(run: RecordedRun, end: float) -> list[list[str]]:
+    counted, spells = run.periods[run.periods[:, 0] <= end + 1e-6], []
+    for name, costs in zip(run.task.constraints, counted.T[3:], strict=False):
+        edges = np.flatnonzero(np.diff(costs, prepend=0, append=0))
+        spells += [(counted[first, 0], name, after - first) for first, after in edges.reshape(-1, 2)]
+    return [[f"{seconds:.2f}", name, str(length)] for seconds, name, length in sorted(spells)]
+
+
+def _timeline(run: RecordedRun, end: float) -> bytes:
+    seconds, speed, _, *columns = run.periods.T
+    costs, values = np.split(np.array(columns), 2)
+    seen = [
+        part for part in zip(run.task.constraints.items(), costs, values, strict=True) if np.isfinite(part[2]).any()
+    ]
+    figure, axes = panels(len(seen) + 2, 1, 1.9)
+    for axis, ((name, constraint), cost, value) in zip(axes, seen, strict=False):
+        _plot(axis, seconds, value, label_of(constraint.signal))
+        axis.plot(seconds[cost > 0], value[cost > 0], ".", color=RED, markersize=3)
+        axis.set_title(name, loc="left")
+        _draw_range(axis, constraint, "--")
+        _draw_range(axis, hard_limit_of(constraint.signal, run.task, run.safety.hard_limits), ":")
+    _plot(axes[-2], seconds, speed, "speed (m/s)")
+    for column, name in ((1, "median so far"), (2, "99th percentile so far")):
+        axes[-1].plot(run.latencies[:, 0], run.latencies[:, column], linewidth=0.9, label=name)
+    axes[-1].set(xlabel="robot time (s)", ylabel="sample to command (ms)", ylim=(0, None))
+    axes[-1].legend(frameon=False)
+    for axis in axes:
+        moments = [stop.seconds for stop in run.stops]
+        axis.vlines(moments, 0, 1, "black", transform=axis.get_xaxis_transform(), linewidth=0.8)
+        axis.axvspan(end, seconds.max(initial=end), color="#dde1e6", zorder=0)
     return png(figure)
+
+
+def _plot(axis: Axes, seconds: Array, values: Array, label: str) -> None:
+    axis.plot(seconds, values, linewidth=0.7)
+    axis.set_ylabel(label)
+
+
+def _draw_range(axis: Axes, bound: Bound | None, style: str) -> None:
+    for edge in (bound.min, bound.max) if bound else ():
+        if edge is not None:
+            axis.axhline(edge, color=RED, linestyle=style, linewidth=0.8)

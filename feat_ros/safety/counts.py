@@ -9,6 +9,7 @@ import numpy as np
 from feat_ros.core.arrays import Array
 from feat_ros.runtime.readings import Sample
 from feat_ros.runtime.stamps import PeriodClock
+from feat_ros.safety.period_record import PeriodRecord
 from feat_ros.task.falls import FallDetector
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import PITCH, VX, VY
@@ -30,6 +31,8 @@ class Counts:
         self._window_sum = np.zeros(1 + len(mdp.limits))  # any constraint, then each
         self._clock = PeriodClock(self.period)
         self._last: Sample | None = None
+        self._columns = [mdp.signals.columns(constraint.signal) for constraint in mdp.task.constraints.values()]
+        self._scored = np.zeros(mdp.signals.size), np.zeros(len(mdp.limits))  # the last state, and its costs
         self._falls = FallDetector(mdp)
         self.last_violation = ""  # the constraint's name
 
@@ -52,6 +55,7 @@ class Counts:
         """`action` is the one that was being applied. Without `constrained`, no constraint counts as broken."""
         mdp = self.mdp
         costs = mdp.costs(state) * self._visible * constrained
+        self._scored = state, costs
         row = np.concatenate(((costs.max(),), costs))
         self._window_sum += row - (self._window[0] if len(self._window) == self._window.maxlen else 0)
         self._window.append(row)
@@ -65,6 +69,16 @@ class Counts:
         self.distance += self.travel_speed(state) * self.period
         self.largest_pitch = max(self.largest_pitch, abs(float(state[PITCH])))
 
+    def record(self) -> PeriodRecord:
+        """The period that was scored last."""
+        (state, costs), values = self._scored, []
+        for constraint, columns in zip(self.mdp.task.constraints.values(), self._columns, strict=True):
+            members = state[columns]
+            values.append(members[np.minimum(members - constraint.low, constraint.high - members).argmin()])
+        speed = self.travel_speed(state) if self._knows_speed else np.nan
+        seen = np.where(self._visible, values, np.nan)
+        return PeriodRecord(self.periods * self.period, speed, self.fallen, costs, seen)
+
     def travel_speed(self, state: Array) -> float:
         """Forward speed. A robot that is steered has no one forward, so its speed over the ground counts."""
         return float(np.hypot(state[VX], state[VY])) if self.mdp.task.commands.any else self.speed
@@ -76,6 +90,11 @@ class Counts:
     @property
     def recent_cost(self) -> float:
         return float(self._window_sum[0]) / max(1, len(self._window))
+
+    def recent_costs(self) -> dict[str, float]:
+        """By the name of each constraint that can be seen."""
+        shares = zip(self.mdp.task.constraints, self._window_sum[1:] / max(1, len(self._window)), strict=True)
+        return {name: float(share) for name, share in shares if name not in self.unseen}
 
     def spent(self) -> Array:
         """Each constraint's recent violations as a share of a whole window, so one early step is no alarm."""

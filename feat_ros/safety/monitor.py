@@ -15,6 +15,7 @@ from feat_ros.safety.drive_check import DriveCheck
 from feat_ros.safety.gate import Gate, Mode
 from feat_ros.safety.handling import Handling
 from feat_ros.safety.limits import Limits
+from feat_ros.safety.period_record import PeriodRecord
 from feat_ros.safety.sensor_health import SensorHealth
 from feat_ros.task.robot import SPEED
 
@@ -49,6 +50,7 @@ class Monitor:
         self.interventions = self.missed = self.commands = 0
         self.blind_seconds = 0.0  # for which the robot was ours, and the sensors could not be trusted
         self.latencies: deque[float] = deque(maxlen=6000)
+        self.records: deque[PeriodRecord] = deque(maxlen=64)  # for the owner to take
         self.latest: Sample | None = None
         self._drive = DriveCheck(handling.limits)
         self._last_action = np.zeros(len(handling.limits))
@@ -196,6 +198,7 @@ class Monitor:
         if ended_period:
             lying_on_purpose = self.mdp.actuation.is_position and not self.gate.policy_drives
             self.counts.score(whole, action, constrained=not lying_on_purpose)
+            self.records.append(self.counts.record())
             self._last_action = action
         return sample._replace(state=whole), ended_period
 

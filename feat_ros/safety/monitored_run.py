@@ -14,6 +14,7 @@ from feat_ros.safety.gate import Mode
 from feat_ros.safety.monitor import Monitor
 
 DEADMAN_SECONDS = 1.0  # of its silence, which are a fault
+DURATION_OVER, SHUTTING_DOWN = "the duration is over", "shutting down"  # the reasons of a run's last stop
 ENDING_PATIENCE = 1.0  # seconds for which the last stop waits for a paused simulator
 
 
@@ -124,7 +125,7 @@ class MonitoredRun:
 
     def end(self) -> None:
         """Begin the exit, unless it has begun."""
-        self._send(self._begin_exit("shutting down"))
+        self._send(self._begin_exit(SHUTTING_DOWN))
 
     def release(self) -> None:
         """The last output of a run that has finished."""
@@ -211,7 +212,7 @@ class MonitoredRun:
 
     def _end_if_due(self) -> Array | None:
         elapsed = self.monitor.counts.periods * self.monitor.period + self._unsensed
-        return self._begin_exit("the duration is over") if 0 < self._duration <= elapsed + 1e-9 else None
+        return self._begin_exit(DURATION_OVER) if 0 < self._duration <= elapsed + 1e-9 else None
 
     def _begin_exit(self, reason: str) -> Array | None:
         if self.closing_figures:

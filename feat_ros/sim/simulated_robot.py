@@ -10,8 +10,10 @@ from feat_ros.runtime.stamps import SECOND
 from feat_ros.sim.physics import Physics
 from feat_ros.sim.scene import Scene
 from feat_ros.task.disturbance import Disturbance
+from feat_ros.task.robot import YAW
 
 SENSOR_SECONDS = 0.01  # in real time, as nearly as the model's timestep allows
+PUSH_SPEED = 1.0  # m/s
 TIMEOUT_PERIODS, LEAST_TIMEOUT = 4, 0.2
 
 
@@ -54,6 +56,11 @@ class SimulatedRobot:
         if usable:
             self.output, self._silence = output, 0
         return usable
+
+    def push(self) -> None:
+        """A shove from the side, or from behind if the robot is planar."""
+        yaw = self.physics.state[0, YAW] + (math.pi / 2 if self.scene.free else 0.0)
+        self.physics.push(np.arange(1), PUSH_SPEED * np.array([[math.cos(yaw), math.sin(yaw), 0.0]]))
 
     def advance(self) -> None:
         """Step, or begin a new episode once the last state of the old one has been reported."""
