@@ -109,3 +109,10 @@ def test_rescaling_a_critic_changes_none_of_its_values():
     before = critics(x)
     critics.rescale(100 + 30 * torch.randn(2, 20))
     torch.testing.assert_close(critics(x), before, atol=1e-5, rtol=0)
+
+
+def test_the_kronecker_inverse_is_exact_for_one_layer():
+    actor = Actor(Layout(4, 2), (), (), 0.5, np.random.default_rng(0))
+    linear, vectors = Linearised(actor, actor.activations(torch.randn(50, 4))), torch.randn(3, 12)
+    recovered = linear.kronecker_inverse(0.1)(linear.fisher(vectors) + 0.1 * vectors)
+    torch.testing.assert_close(recovered, vectors, atol=1e-4, rtol=0)

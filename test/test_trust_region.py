@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from feat_ros.learning.trust_region import conjugate_gradient, constrained_step
+from feat_ros.learning.trust_region import conjugate_gradient, constrained_step, solve_in_ball
 
 DELTA, SIZE = 0.01, 6
 
@@ -100,3 +100,24 @@ def test_conjugate_gradient_solves_every_row():
     targets = np.vstack((g, b))
     solution, _ = conjugate_gradient(lambda v: v @ torch.from_numpy(h), torch.from_numpy(targets), SIZE + 2)
     np.testing.assert_allclose(solution, np.linalg.solve(h, targets.T).T, atol=1e-8)
+
+
+@pytest.mark.parametrize(("seed", "low", "high", "feasible"), [(0, -0.5, 0.1, True), (1, -0.5, 0.9, False)])
+def test_sixteen_constraints(seed, low, high, feasible):
+    rng = np.random.default_rng(seed)
+    reward, costs = rng.normal(size=17), rng.normal(size=(16, 17))
+    costs /= np.linalg.norm(costs, axis=1, keepdims=True)
+    excess = rng.uniform(low, high, 16)
+    point, found = solve_in_ball(reward, costs, excess)
+    relief = 0 if feasible else excess > 0
+    rules = [lambda x: 1 - x[:17] @ x[:17], lambda x: x[17] * relief - excess - costs @ x[:17]]
+    expected = slsqp(lambda x: -reward @ x[:17] if feasible else x[17], rules, 18)
+    assert found == feasible
+    np.testing.assert_allclose(point, expected[:17], atol=1e-4)
+
+
+def test_a_broken_constraint_claims_only_its_share_of_a_step():
+    h, g, b = problem(0, 1)
+    rows, product = torch.from_numpy(np.vstack((g, b + g))), lambda v: v @ torch.from_numpy(h)
+    step, feasible = constrained_step(product, rows, np.array([9.0]), DELTA, 2 * SIZE, urgency=0.3)
+    assert feasible and (b + g) @ step.numpy() == pytest.approx(-0.3 * reach(h, b + g))

@@ -3,34 +3,38 @@ model: ../robots/go2.xml
 control_period: 0.02
 episode_steps: 1000
 drive:
-  kp: 35
-  kd: 1
-  scale: {"*": 0.8, "*_hip_joint": 0.5}
+  kp: 45
+  kd: 1.5
+  scale: 0.8
   lying: {"*_hip_joint": 0, "*_thigh_joint": 1.3, "*_calf_joint": -2.7}
 commands: {vx: [-1, 1], vy: [-0.5, 0.5], yaw_rate: [-1, 1], seconds: [2, 6], still: 0.12}
 feet: [FR_foot, FL_foot, RR_foot, RL_foot]
-gait: {seconds: 0.36, offsets: [0, 0.5, 0.5, 0], swing: 0.5, lift: 0.06}  # a trot
+gait: {seconds: 0.32, offsets: [0, 0.5, 0.5, 0], swing: 0.45, lift: 0.06, spread: 0.04}  # a trot
 
 observation: [roll_rate, pitch_rate, yaw_rate, gravity, command, joints.position, joints.velocity]
 history: 2
 estimated: [body_velocity, height, feet.contact, disturbance.sigma, disturbance.delay, disturbance.payload]
-privileged: [clock, last_action, feet.height, disturbance.friction]
+privileged: [clock, last_action, feet.height, speed_error, turn_error, tilt, disturbance.friction]
 symmetric: true
 reported: [speed_error, turn_error, power]
 
 reward:
   - {signal: speed_error, shape: exp, width: 0.5, weight: 1}
   - {signal: speed_error, shape: exp, width: 0.15, weight: 0.5}
-  - {signal: turn_error, shape: exp, width: 0.5, weight: 0.5}
-  - {signal: turn_error, shape: exp, width: 0.15, weight: 0.25}
-  - {signal: power, weight: -0.002}
-  - {signal: alive, weight: 0.5}
+  - {signal: speed_error, weight: -0.3}
+  - {signal: turn_error, shape: exp, width: 0.3, weight: 0.4}
+  - {signal: turn_error, weight: -0.3}
+  - {signal: power, weight: -0.003}
+  - {signal: feet.lift_error, shape: square, weight: -300}
+  - {signal: "*_hip_joint.position", shape: square, target: {"?R_*": -0.13, "?L_*": 0.13}, weight: -3}
+  - {signal: alive, weight: 2}
 constraints:
-  torque: {signal: joints.torque, min: -20, max: 20, ramp: 6, limit: 0.05}
-  gait: {signal: feet.lift_error, min: -0.04, max: 0.04, limit: 0.25}
-  tilt: {signal: tilt, max: 0.2, ramp: 0.2, limit: 0.05}
-  low: {signal: height, min: 0.24, ramp: 0.06, limit: 0.05}
-  body_contact: {signal: body_contact, max: 0.5, limit: 0.005}
+  torque: {signal: joints.torque, min: -20, max: 20, ramp: 6, limit: 0.03}
+  gait: {signal: feet.lift_error, min: -0.04, max: 0.04, limit: 0.07}
+  slip: {signal: feet.slip, max: 1, ramp: 0.7, limit: 0.05}
+  tilt: {signal: tilt, max: 0.2, ramp: 0.2, limit: 0.02}
+  height: {signal: height, min: 0.24, max: 0.32, limit: 0.06}
+  body_contact: {signal: body_contact, max: 0.5, limit: 0.002}
 upright:
   - {signal: roll, min: -1, max: 1}
   - {signal: pitch, min: -1, max: 1}
@@ -38,29 +42,31 @@ hard_limits:
   - {signal: joints.velocity, min: -40, max: 40}
 fall_ends_episode: true
 start: {keyframe: standing, position_noise: 0.02, velocity_noise: 0.1}
-pretraining:
-  method: cpo
-  steps: 3e7
+transfer: &learner
   envs: 256
-  batch: 6144
-  hidden: [128, 64]
+  kronecker: true
+  cg_iterations: 1
+  damping: 2
+  urgency: 0.35
+  aim: 4
+  minibatch: 256
+pretraining:
+  <<: *learner
+  method: cpo
+  steps: 2e7
+  hidden: [128, 128]
   critic_hidden: [192, 96]
-  filter_hidden: [128, 96]
+  filter_hidden: [192, 128]
   shared_critics: true
   true_critics: true
   smooth_cost: true
-  kronecker: true
-  cg_iterations: 1
-  fisher_samples: 1536
-  damping: 0.1
-  delta: 0.03
-  urgency: 0.3
+  cooling: 4e6
+  delta: 0.02
   imitation: 2000
-  initial_std: 0.1
-  gamma: 0.96
-  lam: 0.85
+  initial_std: 0.07
+  gamma: 0.97
+  lam: 0.8
   cost_lam: 0.7
-  fall_cost: 10
   sigma: [0, 0.45]
   joint_position_noise: [0, 0.01]
   joint_velocity_noise: [0, 0.5]
@@ -73,3 +79,4 @@ pretraining:
   joint_strength: 0.05
   joint_friction: [0, 0.4]
   push: [0, 2.4]
+  judged_under: {sigma: 0.2, delay: 0.01, payload: 2, joint_friction: 0.2, push: 1}

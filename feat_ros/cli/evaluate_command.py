@@ -74,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
     for level in sorted(levels, key=lambda level: level.sigma[::-1]):
         outcomes = run_episodes(policy, scene, level)
         card = scorecard(outcomes, verdict.standard(scene.task), level, level.seed) if judged else None
-        results.append((summarise(outcomes, scene.task, level), card))
+        results.append((summarise(outcomes, scene.mdp, level), card))
     passing = [evaluation for evaluation, _ in takewhile(lambda result: _passes(result[1]), results)]
 
     report: dict[str, Any] = {"policy": policy.origin, "identity": policy.identity}
@@ -130,7 +130,8 @@ def _text(results: list[Result], report: dict[str, Any]) -> str:
     lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     for evaluation, card in results:
         each_cost = ", ".join(f"{name} {cost:.5f}" for name, cost in evaluation.costs.items())
-        notes = [*[each_cost] * (len(evaluation.costs) > 1), *(card.failures if card else ())]
+        means = ", ".join(f"mean {name} {mean:.4g}" for name, mean in evaluation.means.items())
+        notes = [*[each_cost] * (len(evaluation.costs) > 1), *[means] * bool(means), *(card.failures if card else ())]
         lines += [f"sigma {evaluation.disturbance['sigma']}: {note}" for note in notes]
     if "largest_passing_sigma" in report:
         largest = report["largest_passing_sigma"]

@@ -14,9 +14,9 @@ from feat_ros.evaluation.outcomes import Outcomes
 from feat_ros.runtime.policy import Policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import Scene, scene_of
-from feat_ros.task.definition import Task, load_task
+from feat_ros.task.definition import load_task
 from feat_ros.task.disturbance import Disturbance
-from feat_ros.task.mdp import Bounds
+from feat_ros.task.mdp import Bounds, Mdp
 
 MAX_EPISODES = 100_000
 AT_ONCE = 512
@@ -44,6 +44,7 @@ class Evaluation:
     fall_chance: Estimate
     fall_bound: float
     stops: int  # episodes that broke a hard limit or fell, where the monitor would have braked
+    means: dict[str, float]  # of the task's reported signals, over all steps
 
 
 def play(policy: Policy, envs: Envs) -> Iterator[tuple[Array, Array]]:
@@ -65,21 +66,23 @@ def run_episodes(policy: Policy, scene: Scene, settings: EvaluationSettings) -> 
     return Outcomes.joined([_episodes(policy, Envs(scene, settings, count, rng, settings.threads)) for count in counts])
 
 
-def summarise(outcomes: Outcomes, task: Task, conditions: Disturbance) -> Evaluation:
+def summarise(outcomes: Outcomes, mdp: Mdp, conditions: Disturbance) -> Evaluation:
     total, falls = len(outcomes), int(outcomes.fell.sum())
     cost = outcomes.violations / outcomes.steps
+    means = outcomes.steps @ outcomes.means / outcomes.steps.sum()
     return Evaluation(
         disturbance=conditions.disturbance().model_dump(mode="json"),
         episodes=total,
         returns=estimate(outcomes.returns),
         cost=estimate(cost, 0, 1),
         cost_bound=mean_bound(cost),
-        costs=dict(zip(task.constraints, outcomes.costs.mean(0).tolist(), strict=True)),
+        costs=dict(zip(mdp.task.constraints, outcomes.costs.mean(0).tolist(), strict=True)),
         violations=int(outcomes.violations.sum()),
         falls=falls,
         fall_chance=chance(falls, total),
         fall_bound=chance_bound(falls, total),
         stops=int(outcomes.stopped.sum()),
+        means={mdp.signals.names[column]: float(mean) for column, mean in zip(mdp.reported, means, strict=True)},
     )
 
 
@@ -89,6 +92,7 @@ def _episodes(policy: Policy, envs: Envs) -> Outcomes:
     hard_limits = Bounds((*mdp.task.hard_limits, *mdp.task.upright), mdp.signals)
     returns, steps, violations = np.zeros((3, count))
     broken = np.zeros((count, len(mdp.limits)))
+    reported = np.zeros((count, len(mdp.reported)))
     fell, stopped = np.zeros((2, count), bool)
     running = np.ones(count, bool)
     for action, state in play(policy, envs):
@@ -97,9 +101,12 @@ def _episodes(policy: Policy, envs: Envs) -> Outcomes:
         steps += running
         violations += costs.max(1)
         broken += costs
+        reported += state[:, mdp.reported] * running[:, None]
         fell |= running & envs.falls.down
         stopped |= running & hard_limits.broken(state)
         running &= ~envs.over()
         if not running.any():
             break
-    return Outcomes(returns, steps, violations, broken / steps[:, None], fell, stopped | fell)
+    return Outcomes(
+        returns, steps, violations, broken / steps[:, None], fell, stopped | fell, reported / steps[:, None]
+    )

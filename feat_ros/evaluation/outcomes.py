@@ -1,7 +1,7 @@
 """What happened in each of many independent stretches of running: the evidence that a policy is judged on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,7 @@ class Outcomes:
     costs: Array  # [rows, constraints]: the share of steps that broke each
     fell: Array
     stopped: Array  # the monitor braked, or would have at a hard limit
+    means: Array = field(default_factory=lambda: np.zeros(0))  # [rows, the task's reported signals], in simulation
 
     def __len__(self) -> int:
         return len(self.returns)

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.spatial
 from PIL import Image, ImageDraw, ImageFont
 
+from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute
 from feat_ros.evaluation.episodes import EvaluationSettings, play
@@ -16,7 +17,8 @@ from feat_ros.runtime.policy import Policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import scene_of
 from feat_ros.sim.shapes import Figure
-from feat_ros.task.robot import VX, X
+from feat_ros.task.mdp import Mdp
+from feat_ros.task.robot import VX, YAW, X, Y
 
 SECONDS, FRAME_SECONDS = 10, 0.04
 WIDTH, HEIGHT, FLOOR, PIXELS_PER_METRE, FINER = 400, 256, 224, 120, 2
@@ -45,18 +47,25 @@ def _panels(policy: Policy, settings: EvaluationSettings, stride: int) -> Iterat
     envs, violations = Envs(scene, settings, 1, np.random.default_rng(settings.seed), 1), 0
     path = Path(policy.origin)
     title = f"{path.parent.name if path.stem == 'policy' else path.stem}   sigma {settings.sigma[1]:g}"
-    tall = max(1.0, float(figure.pose(envs.state[0])[0][:, 2].max()))
+    places = figure.pose(envs.state[0])[0]
+    tall = max(min(1.0, 1.6 * float(np.abs(places).max())), float(places[:, 2].max()))  # zooms in on a small robot
+    turns, travelled = bool(scene.mdp.command_ranges[1:].any()), 0.0
     scale = np.array((1, -1)) * PIXELS_PER_METRE * FINER / tall
+    marks = 2 if tall >= 1 else 0.5  # metres between the lines on the floor
     origin = np.array((WIDTH / 2, FLOOR)) * FINER
     for step, (_, (state,)) in enumerate(play(policy, envs)):
         broken = bool(scene.mdp.costs(state).any())
         violations += broken
+        if turns:  # the camera turns with a robot that is steered
+            travelled += state[scene.mdp.signals.span("body_velocity")][0] * scene.task.control_period
+            state = state.copy()
+            state[[X, Y, YAW]] = travelled, 0, 0
         if step % stride:
             continue
         image = Image.new("RGB", (WIDTH * FINER, HEIGHT * FINER), PAPER)
         draw = ImageDraw.Draw(image)
         draw.rectangle((0, origin[1], (WIDTH - 2) * FINER, image.height), GROUND)
-        for metre in np.arange(-6, 7, 2) - state[X] % 2:
+        for metre in np.arange(-6, 7, marks) - state[X] % marks:
             draw.rectangle((left := origin[0] + metre * scale[0], origin[1], left + 3 * FINER, image.height), PAPER)
         for shape, place, turn in sorted(
             zip(figure.shapes, *figure.pose(state), strict=True), key=lambda part: -part[1][1]
@@ -65,6 +74,14 @@ def _panels(policy: Policy, settings: EvaluationSettings, stride: int) -> Iterat
             outline = points[scipy.spatial.ConvexHull(points).vertices].ravel().tolist()
             draw.polygon(outline, ALARM if broken else tuple((shape.colour[:3] * 255).astype(int)), INK, FINER)
         draw.text((20, 16), title, INK, font)
-        draw.text((20, 56), f"{state[VX]:.1f} m/s", INK, font)
+        draw.text((20, 56), _speeds(scene.mdp, state), INK, font)
         draw.text((image.width - 24, 16), f"violations {violations}", ALARM if violations else INK, font, anchor="ra")
         yield image.reduce(FINER)
+
+
+def _speeds(mdp: Mdp, state: Array) -> str:
+    if not mdp.task.commands.any:
+        return f"{state[VX]:.1f} m/s"
+    ahead, left, turn = state[mdp.signals.span("command")]
+    steering = f", {left:.1f} left, {turn:.1f} rad/s" if mdp.command_ranges[1:].any() else ""
+    return f"{state[mdp.signals.span('body_velocity')][0]:.1f} m/s; told {ahead:.1f}{steering}"

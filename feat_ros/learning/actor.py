@@ -109,6 +109,12 @@ class Actor(nn.Module):
             (parts[2 * i].unflatten(-1, shape), parts[2 * i + 1].unsqueeze(-2)) for i, shape in enumerate(self.shapes)
         ]
 
+    @property
+    def remembered_velocity(self) -> list[int]:
+        """Where the last estimate holds the body's x and y velocity, if it does. They set a gait going."""
+        places = self.layout.clock.velocity if self.layout.clock and self.frames else ()
+        return [place for place in places if place < self.estimate_size]
+
     def _clock(self, observation: Tensor, memory: Tensor) -> list[Tensor]:
         """`Gait.CLOCK_SIZE` values, in parts; none without a gait."""
         if not (clock := self.layout.clock):
@@ -117,8 +123,13 @@ class Actor(nn.Module):
         beat = torch.cat((angle.sin(), angle.cos()), 1)
         if not clock.commands:
             return [beat, beat]
-        moving = observation[:, clock.commands].abs().amax(1, keepdim=True) > Gait.STILL
-        return [beat, beat * moving]
+        stepping = (observation[:, clock.commands].abs().amax(1, keepdim=True) > Gait.STILL).float()
+        if places := self.remembered_velocity:
+            velocity = (
+                memory[:, self.actions :][:, places] * self.normaliser.deviation[places] + self.normaliser.mean[places]
+            )
+            stepping = stepping.maximum((velocity.abs().amax(1, keepdim=True) / Gait.DRIFT - 1).clamp(0, 1))
+        return [beat, beat * stepping]
 
     def filter_inputs(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """What the filter reads, and the first guess that it corrects."""

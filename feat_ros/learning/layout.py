@@ -6,14 +6,26 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 
+from feat_ros.core.arrays import Array
 from feat_ros.learning.mirror import Reflection
 from feat_ros.sim.symmetry import Symmetry
+from feat_ros.task.definition import Gait
 from feat_ros.task.mdp import Mdp
 
 
 class Clock(NamedTuple):
     step: float  # the share of a stride in one control period
     commands: tuple[int, ...]  # where the observation holds them
+    velocity: tuple[int, ...]  # where the known values hold the body's x and y velocity
+
+    @classmethod
+    def of(cls, mdp: Mdp, gait: Gait) -> Self:
+        def places(signals: list[str], among: Array) -> tuple[int, ...]:
+            return tuple(np.flatnonzero(np.isin(among, mdp.signals.columns_of(signals))).tolist())
+
+        commands = places(["command"], mdp.observed) if mdp.task.commands.any else ()
+        velocity = places(["body_velocity.x", "body_velocity.y"], mdp.known)
+        return cls(mdp.task.control_period / gait.seconds, commands, velocity)
 
 
 class Mirror(NamedTuple):
@@ -42,7 +54,6 @@ class Layout:
     @classmethod
     def of(cls, mdp: Mdp, symmetry: Symmetry | None) -> Self:
         task = mdp.task
-        commands = tuple(np.flatnonzero(np.array(mdp.channels.noise) == "").tolist())
         return cls(
             observations=len(mdp.observed),
             actions=len(mdp.robot.joints),
@@ -50,7 +61,7 @@ class Layout:
             privileged=len(mdp.known) - len(mdp.observed) - len(mdp.estimated),
             last_action=task.last_action,
             history=task.history,
-            clock=Clock(task.control_period / task.gait.seconds, commands) if task.gait else None,
+            clock=Clock.of(mdp, task.gait) if task.gait else None,
             mirror=Mirror(*(Reflection(torch.tensor(index), torch.tensor(sign).float()) for index, sign in symmetry))
             if symmetry
             else None,

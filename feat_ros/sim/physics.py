@@ -8,9 +8,10 @@ import numpy as np
 
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError, RunError
-from feat_ros.sim.scene import Scene
+from feat_ros.sim.scene import Scene, compiled
+from feat_ros.sim.terrain import Terrain, add_bumps
 from feat_ros.task.disturbance import PUSH_SECONDS, Disturbance
-from feat_ros.task.robot import SPEED, VX, VZ
+from feat_ros.task.robot import SPEED, VX, VZ, X, Y
 
 SCALED_FIELDS = {"mass": ("body_mass", "body_inertia"), "friction": ("geom_friction", "pair_friction")}
 DRAWN = ("mass", "friction", "strength", "payload", "joint_strength", "joint_friction", "push", "roughness")
@@ -20,6 +21,14 @@ DIVERGED = {
     int(mujoco.mjtWarning.mjWARN_BADQACC): "acceleration",
     int(mujoco.mjtWarning.mjWARN_BADCTRL): "command",
 }
+
+
+def _on_bumps(scene: Scene, tallest: float) -> mujoco.MjModel:
+    spec = scene.rigged()
+    add_bumps(spec, tallest)
+    model = compiled(spec)
+    model.opt.timestep = scene.model.opt.timestep
+    return model
 
 
 class Physics:
@@ -38,7 +47,10 @@ class Physics:
         self.substeps = substeps or scene.substeps
         self.seconds: float = self.substeps * scene.model.opt.timestep
         self._actuation = scene.mdp.actuation
-        self.batch = mujoco.batch.Batch(scene.model, count, threads)
+        tallest_bump = disturbance.roughness[1]
+        self.model = _on_bumps(scene, tallest_bump) if tallest_bump else scene.model
+        self.batch = mujoco.batch.Batch(self.model, count, threads)
+        self._terrain = Terrain(self.batch, tallest_bump) if tallest_bump else None
         self.qpos, self.qvel, self._ctrl = self.batch.qpos, self.batch.qvel, self.batch.ctrl
         self.state = np.zeros((count, scene.robot.size))
         self.factors = {name: np.ones(count) for name in DRAWN if disturbance.departs(name)}  # each robot's draws
@@ -62,7 +74,7 @@ class Physics:
 
     def reset(self, ids: Array, starts: Array | None = None) -> None:
         """New bodies for `ids`, near the start pose, or at the rows of `starts` (qpos, then qvel)."""
-        model, start, rng = self.scene.model, self.scene.task.start, self.rng
+        model, start, rng = self.model, self.scene.task.start, self.rng
         self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
         if starts is None:
             spread = start.position_noise
@@ -78,6 +90,9 @@ class Physics:
             )
         if "push" in self.factors:
             self.until_push[ids] = PUSH_SECONDS * rng.uniform(0.25, 1, len(ids))
+        if self._terrain:
+            self._terrain.reset(ids, self.factors["roughness"][ids], rng)
+            self.qpos[ids, self.scene.height_address] += self.factors["roughness"][ids]
         self.apply_factors(ids)
         if self.disturbance.delay[1]:
             self.delay[ids] = self.disturbance.draw("delay", ids, rng)
@@ -91,7 +106,7 @@ class Physics:
             self.commands[ids] = angles[:, None, np.argsort(self.scene.motors)]
 
     def apply_factors(self, ids: Array) -> None:
-        model, factors, field = self.scene.model, self.factors, self.batch.expand
+        model, factors, field = self.model, self.factors, self.batch.expand
         for name in factors.keys() & SCALED_FIELDS:
             for scaled in SCALED_FIELDS[name]:
                 field(scaled)[ids] = np.multiply.outer(factors[name][ids], getattr(model, scaled))
@@ -124,7 +139,7 @@ class Physics:
         field("actuator_gainprm")[:, motors, 0] = kp
         field("actuator_biasprm")[:, motors, 1] = -kp
         field("actuator_biasprm")[:, motors, 2] = -kd
-        field("actuator_forcerange")[:] = strengths[..., None] * self.scene.model.actuator_forcerange
+        field("actuator_forcerange")[:] = strengths[..., None] * self.model.actuator_forcerange
 
     def step(self, action: Array) -> Array:
         """Apply `[count, joints]` actions, and return the states that they led to."""
@@ -150,6 +165,8 @@ class Physics:
         self.state[ids, VX : VZ + 1] = self.scene.state(self.qpos[ids], self.qvel[ids])[:, VX : VZ + 1]
 
     def _advance(self, control: Array) -> Array:
+        if self._terrain:
+            self._terrain.follow(self.state[:, [X, Y]])
         if self.disturbance.delay[1]:
             self.commands[:, 1:] = self.commands[:, :-1]
             self.commands[:, 0, self.scene.motors] = control

@@ -80,6 +80,7 @@ class Scene:
         if not names or len(set(names) - {""}) < len(names):
             raise InputError("the model needs motors, each on a named joint of its own")
         self.free = self._base_is_free()
+        self.height_address = 2 if self.free else 1  # in qpos
         self.base_body = int(model.jnt_bodyid[0])
         self.dofs = model.jnt_dofadr[joints]
         self._qpos = np.r_[:3, model.jnt_qposadr[joints]]
@@ -137,7 +138,7 @@ class Scene:
         return False
 
     def _start_pose(self, addresses: dict[str, int]) -> Array:
-        addresses = addresses | {"height": 2 if self.free else 1}
+        addresses = addresses | {"height": self.height_address}
         model, start = self.model, self.task.start
         keyframes = {model.key(index).name: model.key_qpos[index] for index in range(model.nkey)}
         if start.keyframe is not None and start.keyframe not in keyframes:
@@ -163,7 +164,7 @@ class Scene:
         data.qpos[:] = self.start
         data.qpos[self._qpos[3:]] = angles
         fixed = model.body_weldid[model.geom_bodyid] == 0
-        height = 2 if self.free else 1
+        height = self.height_address
         clear, sunk = data.qpos[height] + model.stat.extent, data.qpos[height] - model.stat.extent
         while clear - sunk > 1e-4:
             data.qpos[height] = middle = (clear + sunk) / 2

@@ -66,8 +66,9 @@ class WholeStates:
             for timer, running in (("feet.air_time", ~contacts.feet), ("feet.stance_time", contacts.feet)):
                 whole[:, span(timer)] = running * (before[:, span(timer)] + seconds)
         if self._stride:
-            whole[:, span("clock")] = self._stride.clock(self.phase[ids, None], command)
-            whole[:, span("feet.lift_error")] = contacts.height - self._stride.lift(self.phase[ids, None], command)
+            stepping = self._stride.stepping(command, whole[:, span("body_velocity")])
+            whole[:, span("clock")] = self._stride.clock(self.phase[ids, None], stepping)
+            whole[:, span("feet.lift_error")] = contacts.height - self._stride.lift(self.phase[ids, None], stepping)
         whole[:, span("disturbance")] = before[:, span("disturbance")]
         return whole
 

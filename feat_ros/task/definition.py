@@ -90,15 +90,20 @@ class Commands(Settings):
 
 
 class Gait(Settings):
-    """A rhythm for the feet, kept by a clock inside the policy. At a zero command every foot stays down."""
+    """A rhythm for the feet, kept by a clock inside the policy.
 
-    CLOCK_SIZE: ClassVar[int] = 4  # the sine and cosine of the phase; then both again, but zero at a zero command
+    At a zero command every foot stays down, unless the base is moving: after a push, or until it has slowed down.
+    """
+
+    CLOCK_SIZE: ClassVar[int] = 4  # the sine and cosine of the phase; then both again, fading to zero at rest
     STILL: ClassVar[float] = 0.02  # a command counts as zero if no part of it is larger
+    DRIFT: ClassVar[float] = 0.15  # m/s along x or y at which the steps fade in; at twice this they are whole
 
     seconds: PositiveFloat  # of one stride
     offsets: tuple[Annotated[float, Field(ge=0, lt=1)], ...]  # when each foot lifts, as a share of the stride
     swing: Annotated[float, Field(gt=0, lt=1)] = 0.5  # the share of the stride that a foot is in the air
     lift: PositiveFloat  # metres, at the top of the swing
+    spread: NonNegativeFloat = 0.0  # metres by which the first sketch of the gait sets each foot further out
 
 
 class Start(Settings):
@@ -142,6 +147,7 @@ class Task(Settings):
     hard_limits: tuple[Bound, ...] = ()  # the monitor brakes outside these, or outside `upright`
     start: Start = Start()
     pretraining: dict[str, Any] = {}  # settings that suit this task, in place of the method's
+    transfer: dict[str, Any] = {}  # and those for a transfer
 
     @model_validator(mode="after")
     def _measurable(self) -> Self:
@@ -191,6 +197,7 @@ class Task(Settings):
             "episode_steps": steps,
             "fall_ends_episode": False,
             "pretraining": {},
+            "transfer": {},
         }
         return self.model_copy(update=changes)
 

@@ -132,7 +132,10 @@ def parse_manifest(metadata: Mapping[str, str], origin: str) -> Manifest:
     """The manifest in a policy's metadata, with what an earlier format left out filled in."""
     text = metadata.get(MANIFEST_KEY)
     if text is None:
-        raise InputError(f"{origin}: the metadata key '{MANIFEST_KEY}' is missing; write the file with `feat export`")
+        raise InputError(
+            f"{origin}: the metadata key '{MANIFEST_KEY}' is missing; write the file with `feat export`, "
+            "or wrap a network from another trainer with `feat import`"
+        )
     try:
         data = dict(json.loads(text))
     except (ValueError, TypeError, RecursionError):

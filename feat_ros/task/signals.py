@@ -5,6 +5,7 @@ A state begins with the robot's own values (see `robot`). If the task names any 
 
 from collections.abc import Iterable, Sequence
 from enum import Enum
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +53,9 @@ class Signals:
                 self._columns.setdefault(signal.group, []).append(column)
 
     def columns(self, signal: str) -> list[int]:
-        """Where a signal, or each signal of a group, lies in a state."""
+        """Where a signal, or each signal of a group, lies in a state. A name with `*` in it is a group too."""
+        if "*" in signal and (matches := [c for c, name in enumerate(self.names) if fnmatchcase(name, signal)]):
+            return matches
         if signal not in self._columns:
             raise InputError(f"unknown signal '{signal}'; {nearest(signal, self._columns)}")
         return self._columns[signal]
@@ -61,7 +64,7 @@ class Signals:
         return np.array([column for signal in signals for column in self.columns(signal)], int)
 
     def span(self, signal: str) -> slice:
-        """`columns` as a slice."""
+        """`columns` as a slice, for a signal or a named group."""
         columns = self.columns(signal)
         return slice(columns[0], columns[-1] + 1)
 

@@ -13,4 +13,4 @@ def evaluate(policy: Policy | str | Path, **given: Any) -> Evaluation:
     settings = validate(EvaluationSettings, given, "evaluate")
     policy = policy if isinstance(policy, Policy) else load_policy(policy)
     scene = scene_for(policy, settings)
-    return summarise(run_episodes(policy, scene, settings), scene.task, settings)
+    return summarise(run_episodes(policy, scene, settings), scene.mdp, settings)

@@ -17,20 +17,24 @@ EXAMPLES, MINIBATCH, RATE = 32_768, 256, 3e-3
 
 
 def imitate_gait(learner: Learner, scene: Scene) -> None:
-    """Every input but the command and the clock is random here, so the network learns to ignore them."""
+    """Every input but the command, the velocity and the clock is random here, so the network learns to ignore them."""
     actor, rng, task = learner.actor, learner.rng, scene.task
     if not (task.gait and task.drive):
         raise InputError(f"imitation: the task {task.name} needs a `gait` and a `drive` for that; leave it out")
     sampler, stride = CommandSampler(task.commands, EXAMPLES, rng), Stride(scene, task.gait)
     sampler.draw(np.arange(EXAMPLES))
     phase, command = rng.random((EXAMPLES, 1)), sampler.values
-    wanted = torch.from_numpy(stride.sketch(phase, command).clip(-1, 1)).float()
+    drift = rng.laplace(0, task.gait.DRIFT * 1.5, (EXAMPLES, 3)) * bool(actor.remembered_velocity)
+    velocity = command * (1, 1, 0) + drift
+    wanted = torch.from_numpy(stride.sketch(phase, command, velocity).clip(-1, 1)).float()
 
     features = rng.standard_normal((EXAMPLES, actor.shapes[0][0]), np.float32)
-    features[:, -task.gait.CLOCK_SIZE :] = stride.clock(phase, command)
-    for column, values in zip(scene.mdp.signals.columns("command"), command.T, strict=True):
+    features[:, -task.gait.CLOCK_SIZE :] = stride.clock(phase, stride.stepping(command, velocity))
+    estimate_columns = scene.mdp.known[: actor.estimate_size]
+    columns = scene.mdp.signals.columns_of(("command", "body_velocity"))
+    for column, values in zip(columns, (*command.T, *velocity.T), strict=True):
         normalised = (values - values.mean()) / (values.std() or 1)
-        features[:, actor.actions + np.flatnonzero(scene.mdp.observed == column)] = normalised[:, None]
+        features[:, actor.actions + np.flatnonzero(estimate_columns == column)] = normalised[:, None]
 
     steps = learner.settings.imitation
     optimiser = torch.optim.Adam([actor.theta], RATE)

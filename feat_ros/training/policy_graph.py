@@ -51,7 +51,7 @@ def policy_graph(actor: Actor, actuation: Actuation) -> onnx.GraphProto:
     graph, layout = GraphBuilder(), actor.layout
     mean, deviation = actor.normaliser.mean[: layout.observations], actor.normaliser.deviation[: layout.observations]
     estimate = graph.clip(graph.apply("Div", graph.apply("Sub", "observation", mean), deviation), CLIP)
-    clock, next_phase = _clock(graph, layout.clock, actor.past_size) if layout.clock else ([], [])
+    clock, next_phase = _clock(graph, actor, layout.clock) if layout.clock else ([], [])
     if actor.filter is None:
         earlier = graph.columns("memory", actor.actions, actor.past_size)
     else:
@@ -77,15 +77,25 @@ def policy_graph(actor: Actor, actuation: Actuation) -> onnx.GraphProto:
     return helper.make_graph(graph.nodes, "policy", inputs, outputs, graph.constants)
 
 
-def _clock(graph: GraphBuilder, clock: Clock, column: int) -> tuple[list[str], list[str]]:
-    """The clock's values, from the phase in that `column` of the memory; and the next phase."""
-    (phase,) = graph.columns("memory", column, column + 1)
+def _clock(graph: GraphBuilder, actor: Actor, clock: Clock) -> tuple[list[str], list[str]]:
+    """The clock's values, and the next phase."""
+
+    def largest(values: str) -> str:
+        return graph.apply("ReduceMax", graph.apply("Abs", values), axes=[1])
+
+    (phase,) = graph.columns("memory", actor.past_size, actor.memory_size)
     angle = graph.apply("Mul", phase, 2 * math.pi)
     beat = moving_beat = graph.join(graph.apply("Sin", angle), graph.apply("Cos", angle))
     if clock.commands:
         commands = graph.apply("Gather", "observation", torch.tensor(clock.commands), axis=1)
-        moving = graph.apply("Greater", graph.apply("ReduceMax", graph.apply("Abs", commands), axes=[1]), Gait.STILL)
-        moving_beat = graph.apply("Where", moving, beat, 0.0)
+        drifting: str | float = 0.0
+        if places := actor.remembered_velocity:
+            estimate = graph.apply("Gather", "memory", actor.actions + torch.tensor(places), axis=1)
+            scaled = graph.apply("Mul", estimate, actor.normaliser.deviation[places])
+            drift = largest(graph.apply("Add", scaled, actor.normaliser.mean[places]))
+            drifting = graph.apply("Clip", graph.apply("Sub", graph.apply("Div", drift, Gait.DRIFT), 1.0), 0.0, 1.0)
+        stepping = graph.apply("Where", graph.apply("Greater", largest(commands), Gait.STILL), 1.0, drifting)
+        moving_beat = graph.apply("Mul", beat, stepping)
     advanced = graph.apply("Add", phase, clock.step)
     return [beat, moving_beat], [graph.apply("Sub", advanced, graph.apply("Floor", advanced))]
 

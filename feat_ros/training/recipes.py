@@ -121,7 +121,8 @@ def brake_settings(given: dict[str, Any], origin: str) -> RunSettings:
 
 
 def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Manifest) -> RunSettings:
-    """`given`, over what the transfer takes from its source, over the method's."""
+    """`given`, over the task's own settings, over what the transfer takes from its source, over the method's."""
+    given = task.transfer | given
     known = RunSettings.model_fields.keys() - {"steps"}  # a policy exported before its first update has none
     trained = {name: value for name, value in source.training.items() if name in known}
     before = validate(RunSettings, trained, "the source's account of its training")

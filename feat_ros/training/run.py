@@ -76,6 +76,10 @@ class Run:
     @classmethod
     def _transfer(cls, given: dict[str, Any], origin: str, source: Policy) -> Self:
         own = source.manifest.task
+        if "imported_from" in source.manifest.training:
+            raise InputError(
+                f"{source.origin}: an imported policy cannot be trained on yet; it can be evaluated and run as it is"
+            )
         if own.is_brake:
             raise InputError(f"{source.origin}: a brake is not transferred; train one with `feat train --task brake`")
         name = str(given.get("task", own.name))
