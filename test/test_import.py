@@ -458,6 +458,10 @@ def test_an_unfit_network_is_refused(tmp_path, message):
 def test_other_files_and_tasks_are_refused(tmp_path):
     with pytest.raises(InputError, match="not an ONNX file"):
         import_policy(write(tmp_path / "policy.pt", "PK\x03\x04 weights"), TILT)
+    damaged = dense(tmp_path, 17, 6)
+    damaged.write_bytes(damaged.read_bytes().replace(b"Tanh", b"Ta\xffh"))
+    with pytest.raises(InputError, match="the file is damaged"):
+        import_policy(damaged, TILT)
     with pytest.raises(InputError, match="a feat_ros policy already"):
         import_policy(ROOT / "models/cpo.onnx", TILT)
     layout = write(tmp_path / "layout.yaml", {"observation": ["pitch"], "default_pose": 0, "drive": LAYOUT["drive"]})

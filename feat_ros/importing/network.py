@@ -119,8 +119,9 @@ def answers_of(model: onnx.ModelProto, inputs: dict[str, Array], origin: str) ->
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-        session.disable_fallback()
+        session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
+        )
         answers = session.run(None, inputs)
     except Exception as error:  # ONNX Runtime's errors share no other base class
         raise InputError(f"{origin}: ONNX Runtime cannot run it: {str(error).splitlines()[0]}") from None

@@ -25,6 +25,8 @@ def read_onnx(path: Path) -> onnx.ModelProto:
         model = onnx.ModelProto()
     if not model.graph.node:
         raise InputError(f"{path}: not an ONNX file, or cut short; a checkpoint must first be exported as ONNX")
+    if any(map(_has_broken_text, parts(model, Message))):
+        raise InputError(f"{path}: a name in it is not UTF-8, so the file is damaged; copy or export it again")
     if opset(model) < OLDEST_OPSET:
         raise InputError(f"{path}: its operator set is {opset(model)}; export it with {OLDEST_OPSET} or later")
     _take_in_side_files(model, path)
@@ -54,6 +56,13 @@ def parts(message: Message, kind: type) -> Iterator[Any]:
                     yield from parts(child, kind)
             elif message.HasField(field.name):
                 yield from parts(value, kind)
+
+
+def _has_broken_text(message: Message) -> bool:
+    """Protocol buffers hand over as bytes any text that they cannot decode."""
+    values = [value for field, value in message.ListFields() if field.type == field.TYPE_STRING]
+    texts = [text for value in values for text in ([value] if isinstance(value, str | bytes) else value)]
+    return any(isinstance(text, bytes) for text in texts)
 
 
 def _require_plain(node: onnx.NodeProto, path: Path) -> None:
@@ -86,8 +95,6 @@ def _take_in_side_files(model: onnx.ModelProto, path: Path) -> None:
 
 def _side_file(path: Path, location: str) -> Path:
     """Links are followed first, so that none leads out of the folder."""
-    if not location.isprintable():
-        raise InputError(f"{path}: the name of its side file is damaged")
     side_file = path.parent / location
     if not side_file.is_file():
         raise InputError(f"{path}: its weights are in '{location}', which is missing; copy that file beside it")
