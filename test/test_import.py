@@ -370,7 +370,7 @@ def test_the_documented_layout_and_a_scorecard_that_shows_a_wrong_joint_order(fe
     right, printed = scored("right", {})
     card = right.manifest.scorecard
     assert card.figures["falls"].mean == 0
-    assert all(line in printed for line in card.lines())
+    assert all(line in printed for line in card.lines()) and "mean speed_error" in printed
     assert f"despite_scores:={right.identity}" in printed and "order of joints" not in printed
     assert set(GO2.constraints) - set(right.manifest.task.constraints) == {"gait"} and "`gait` is left out" in printed
 
@@ -382,6 +382,29 @@ def test_the_documented_layout_and_a_scorecard_that_shows_a_wrong_joint_order(fe
     network.unlink()
     assert feat("evaluate", right.origin, "--episodes", 2)[0] == 0
     assert "imported_from=still.onnx" in feat("inspect", right.origin)[1]
+    code, _, error = feat("transfer", "--source", right.origin, "--out", "hardened")
+    assert code == 2 and "an imported policy cannot be trained on yet" in error
+    assert not (tmp_path / "hardened").exists()
+
+
+def test_by_default_a_clean_policy_gets_enough_episodes_to_pass_a_tight_limit(feat, tmp_path):
+    constraints = {"tilt": {"signal": "pitch", "min": -1, "max": 1, "limit": 0.004}}
+    task = write(tmp_path / "tight.yaml", {"extends": "tilt", "episode_steps": 1, "constraints": constraints})
+    code, printed, _ = feat("import", dense(tmp_path, 17, 6), "--task", task, "--out", "clean.onnx")
+    card = load_policy("clean.onnx").manifest.scorecard
+    assert (code, card.failures, card.conditions.sigma) == (0, (), (0.1, 0.1))
+    assert card.episodes > 1000 and "despite_scores" not in printed
+
+
+def test_demands_on_the_tasks_own_actions_are_left_out_but_a_hard_limit_on_them_is_refused(tmp_path):
+    smooth = {"signal": "*_hip_joint.action_rate", "max": 0.1}
+    constraints = {"smooth": smooth | {"limit": 0.1}, "tilt": {"signal": "tilt", "max": 0.2, "limit": 0.1}}
+    network, config = dense(tmp_path, 45), write(tmp_path / "config.yaml", rl_sar_config())
+    task = load_task(write(tmp_path / "smooth.yaml", {"extends": "go2", "constraints": constraints}))
+    assert list(import_policy(network, task, config).policy.manifest.task.constraints) == ["tilt"]
+    task = load_task(write(tmp_path / "guarded.yaml", {"extends": "go2", "hard_limits": [smooth]}))
+    with pytest.raises(InputError, match="stops the robot on '.*action_rate', which has other units"):
+        import_policy(network, task, config)
 
 
 def test_nothing_is_overwritten(feat, tmp_path):

@@ -9,12 +9,10 @@ from feat_ros.core.config import validate
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute, write_atomic
 from feat_ros.evaluation.episodes import EvaluationSettings
-from feat_ros.importing.importer import import_policy, with_scorecard
-from feat_ros.runtime.policy import Policy
+from feat_ros.importing.importer import Scored, episodes_needed, import_policy, scored
 from feat_ros.task.definition import load_task
 from feat_ros.training.recipes import USUAL_NOISE
 
-SCORING = {"episodes": VERDICT_EPISODES, **USUAL_NOISE}
 MOST = 0.5  # of the episodes; with more falls than this, the layout is the first suspect
 
 
@@ -38,23 +36,28 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--period", type=float, metavar="SECONDS", help="the control period, if no file gives it (default: the task's)"
     )
-    add_flags(parser, EvaluationSettings, skip=("task",), defaults=SCORING, title="the scorecard")
+    defaults = {"episodes": f"{VERDICT_EPISODES}, or more if the task's limits need it", **USUAL_NOISE}
+    add_flags(parser, EvaluationSettings, skip=("task",), defaults=defaults, title="the scorecard")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settings = validate(EvaluationSettings, SCORING | given(arguments, EvaluationSettings), "")
+    asked = given(arguments, EvaluationSettings)
+    settings = validate(EvaluationSettings, USUAL_NOISE | asked, "")
     out = absolute(arguments.out)
     _require_new(out)
     config = absolute(arguments.config) if arguments.config else None
     task = load_task(arguments.task)
     imported = import_policy(absolute(arguments.network), task, config, arguments.motors, arguments.period)
+    if "episodes" not in asked:
+        episodes = max(VERDICT_EPISODES, episodes_needed(imported.scene.task))
+        settings = settings.model_copy(update={"episodes": episodes})
     out.parent.mkdir(parents=True, exist_ok=True)
     print(*imported.notes, f"Scoring {settings.episodes:,} episodes...", sep="\n", flush=True)
 
-    policy = with_scorecard(imported, settings)
+    result = scored(imported, settings)
     _require_new(out)
-    write_atomic(out, policy.data)
-    print(*_verdict(policy), f"Wrote {out}", sep="\n")
+    write_atomic(out, result.policy.data)
+    print(*_verdict(result), f"Wrote {out}", sep="\n")
 
 
 def _require_new(out: Path) -> None:
@@ -62,11 +65,11 @@ def _require_new(out: Path) -> None:
         raise InputError(f"{out}: this exists already; choose another --out")
 
 
-def _verdict(policy: Policy) -> list[str]:
-    card = policy.manifest.scorecard
-    if card is None:
-        return []
+def _verdict(result: Scored) -> list[str]:
+    policy, card, means = result
     lines = card.lines()
+    if means:
+        lines.append(", ".join(f"mean {name} {mean:.3g}" for name, mean in means.items()))
     if card.figures["falls"].mean > MOST:
         lines.append("It falls in most episodes. Check the order of joints and terms, the scales, gains and period.")
     if card.failures:

@@ -16,7 +16,8 @@ from feat_ros.task.signals import Signals
 # Radians from the standing pose to an action of 1. Foreign targets lie far outside a joint's range when they ask for
 # much torque, and this holds even the customary output limit of 100 at a scale of 0.25.
 TARGET_REACH = 32.0
-OWN_TRAINING_KEYS = ("gait", "last_action", "history", "estimated", "privileged", "symmetric", "pretraining")
+OWN_NETWORK_KEYS = ("gait", "last_action", "history", "estimated", "privileged", "symmetric")
+OWN_TRAINING_KEYS = ("pretraining", "transfer")
 GAIT_SIGNALS = ("feet.lift_error", "clock")
 ACTION_SIGNALS = ("last_action", "action_rate")
 
@@ -35,7 +36,7 @@ def imported_task(mdp: Mdp, layout: NetworkLayout) -> tuple[Task, list[str]]:
         **_drive(mdp, layout),
         **_fair_demands(mdp, layout, notes),
     }
-    kept = task.model_dump(exclude=set(OWN_TRAINING_KEYS))
+    kept = task.model_dump(exclude={*OWN_NETWORK_KEYS, *OWN_TRAINING_KEYS})
     return validate(Task, kept | changes, f"task {task.name}, without what only its own policies can do"), notes
 
 
@@ -97,7 +98,8 @@ def _fair_demands(mdp: Mdp, layout: NetworkLayout, notes: list[str]) -> dict[str
     """Leaves out what is measured against the task's own gait clock, or in the units of the task's own actions."""
     task = mdp.task
     groups = (*GAIT_SIGNALS, *ACTION_SIGNALS) if layout.drive else GAIT_SIGNALS
-    unfair = {name for each in mdp.signals.all if each.group in groups for name in (each.name, each.group)}
+    columns = {column for column, signal in enumerate(mdp.signals.all) if signal.group in groups}
+    unfair = {name for name in task.named_signals if columns.intersection(mdp.signals.columns(name))}
     if layout.drive:
         unfair.add("action")
     for bound in (*task.upright, *task.hard_limits):

@@ -1,6 +1,7 @@
 """From a foreign ONNX file to a sealed policy, and its scorecard."""
 
 import hashlib
+import math
 import re
 from collections.abc import Sequence
 from itertools import islice
@@ -16,7 +17,8 @@ from feat_ros.core.arrays import Array
 from feat_ros.core.config import validate
 from feat_ros.core.errors import InputError
 from feat_ros.evaluation.acceptance import Standard, scorecard
-from feat_ros.evaluation.episodes import EvaluationSettings, play, run_episodes
+from feat_ros.evaluation.episodes import EvaluationSettings, play, run_episodes, summarise
+from feat_ros.evaluation.intervals import fewest_samples
 from feat_ros.importing.formats import Description, describe
 from feat_ros.importing.imported_task import imported_task
 from feat_ros.importing.input_plan import InputPlan
@@ -31,10 +33,12 @@ from feat_ros.sim.scene import Scene
 from feat_ros.task.definition import GYMNASIUM, Task
 from feat_ros.task.disturbance import Disturbance
 from feat_ros.task.manifest import FORMAT_VERSION, MANIFEST_KEY, Check, Gains, Manifest
+from feat_ros.task.scorecard import Scorecard
 from feat_ros.task.signals import ODOMETRY
 
 TRIAL_ROBOTS, TRIAL_STEPS = 8, 250  # of the short run that shows the observation's usual values
 LEAST_SPREAD = 0.01
+ROUND_EPISODES, MOST_EPISODES = 500, 5000  # for a scorecard, unless the user asks for a number
 ADVICE_TO_TRAIN = re.compile(r"[;,] (or )?train for longer.*")  # in a failure; it does not apply to an import
 
 
@@ -42,6 +46,12 @@ class Imported(NamedTuple):
     policy: Policy
     scene: Scene
     notes: list[str]  # how the network was read, and what was assumed or changed
+
+
+class Scored(NamedTuple):
+    policy: Policy  # with the card in it
+    card: Scorecard
+    means: dict[str, float]  # of the task's reported signals
 
 
 def import_policy(
@@ -75,11 +85,20 @@ def import_policy(
     return Imported(_policy(model, wrapper.memory_size, scene, provenance, str(path)), scene, notes)
 
 
-def with_scorecard(imported: Imported, settings: EvaluationSettings) -> Policy:
+def episodes_needed(task: Task) -> int:
+    """A round number of episodes, enough for a clean record to show the task's tightest limit."""
+    tightest = min((each.limit for each in task.constraints.values() if each.limit), default=1.0)
+    rounded = ROUND_EPISODES * math.ceil(fewest_samples(tightest) / ROUND_EPISODES)
+    return min(rounded, MOST_EPISODES)
+
+
+def scored(imported: Imported, settings: EvaluationSettings) -> Scored:
     outcomes = run_episodes(imported.policy, imported.scene, settings)
     card = scorecard(outcomes, Standard.of(imported.scene.task), settings, settings.seed)
     failures = tuple(ADVICE_TO_TRAIN.sub("", failure) for failure in card.failures)
-    return imported.policy.amended(scorecard=card.model_copy(update={"failures": failures}))
+    card = card.model_copy(update={"failures": failures})
+    means = summarise(outcomes, imported.scene.mdp, settings).means
+    return Scored(imported.policy.amended(scorecard=card), card, means)
 
 
 def _with_period(description: Description, period: float | None) -> NetworkLayout:
