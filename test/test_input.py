@@ -79,6 +79,13 @@ def test_hardware_takes_a_policy_whose_scores_fail_only_by_its_name_or_identity(
     assert load_policy("cpo").manifest.scorecard.failures and plan({"policy": "cpo"})
 
 
+def test_hardware_asks_a_new_policy_for_a_scorecard_and_takes_one_of_format_1_as_before(tmp_path):
+    (tmp_path / "unscored.onnx").write_bytes(load_policy("feat").amended(scorecard=None).data)
+    with pytest.raises(InputError, match="no scorecard.*feat evaluate --save"):
+        plan({"robot": "hardware", "policy": str(tmp_path / "unscored.onnx")})
+    assert plan({"robot": "hardware", "policy": str(ROOT / "test/stored/version1/transfer")})
+
+
 def test_a_run_folder_is_never_mistaken_for_a_shipped_policy(tmp_path, feat):
     (tmp_path / "feat_plus").mkdir()
     (tmp_path / "feat_plus/policy.onnx").write_bytes((ROOT / "models/cpo.onnx").read_bytes())

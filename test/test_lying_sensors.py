@@ -18,6 +18,7 @@ PARTS = {  # a topic, and where the part lies in its values
     "gyro": ("imu", slice(4, 7)),
     "whole imu": ("imu", slice(None)),
     "position": ("odom", slice(0, 3)),
+    "height": ("odom", slice(2, 3)),
     "twist": ("odom", slice(7, 10)),
     "encoder": ("joints", slice(1, 2)),
     "joint speed": ("joints", slice(7, 8)),
@@ -107,6 +108,13 @@ def test_other_signals_that_contradict_their_rates_are_named(lie, words):
     loop.lies[0] = lie()
     loop.run(0.3)
     assert monitor.gate.mode is Mode.BRAKING and words in monitor.gate.reason
+
+
+def test_a_height_that_sticks_while_the_rest_of_odometry_works_is_named():
+    loop, monitor = running()
+    loop.lies[0] = stuck("height")
+    loop.run(1)
+    assert monitor.gate.mode is Mode.BRAKING and "odometry: its height" in monitor.gate.reason
 
 
 def test_honest_sensors_with_noise_bias_and_filters_bring_no_stop():

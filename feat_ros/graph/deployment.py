@@ -55,13 +55,14 @@ class Deployment:
         return SimulatorClock() if self.settings.use_sim_time else Clock()
 
     def require_trust(self, policy: Policy) -> None:
-        """On hardware, refuse a policy whose stored scores fail, unless the settings name it."""
-        card, named = policy.manifest.scorecard, self.settings.despite_scores in (name_of(policy), policy.identity)
-        if card and card.failures and not named and not self.settings.simulated:
-            raise InputError(
-                f"{policy.origin} failed its scorecard: {card.failures[0]} "
-                f"To run it all the same, set despite_scores:={policy.identity}"
-            )
+        """Hardware asks for a scorecard that passes, unless the settings name the policy. Format 1 has none."""
+        if self.settings.simulated or self.settings.despite_scores in (name_of(policy), policy.identity):
+            return
+        card, override = policy.manifest.scorecard, f"or to run it all the same, set despite_scores:={policy.identity}"
+        if card and card.failures:
+            raise InputError(f"{policy.origin} failed its scorecard: {card.failures[0]}; {override}")
+        if card is None and policy.manifest.format_version > 1:
+            raise InputError(f"{policy.origin} has no scorecard; add one with `feat evaluate --save FILE`, {override}")
 
     def brake(self) -> Policy | None:
         """The brake policy, or None to stop without one."""

@@ -1,6 +1,7 @@
 """Trains beside the running robot, and hands each new policy to the controller."""
 
 import os
+import signal
 import time
 from contextlib import ExitStack
 from typing import Any
@@ -77,12 +78,15 @@ class Trainer(GraphNode):
     def run(self) -> None:
         if not self.on_robot:
             self.transfer()
+            signal.signal(signal.SIGINT, self.leave)
         super().run()  # a latched policy lives only as long as its publisher
 
     def transfer(self) -> None:
         def watch(run: Run, row: dict[str, float]) -> bool:
             self.report(row)
             self.spin_round(0)
+            if run.iteration == run.settings.iterations:  # judging is long, and comes after the last checkpoint
+                signal.signal(signal.SIGINT, signal.default_int_handler)
             return self.finished()
 
         if not (path := optimise(self.training, self.folder, watch)):

@@ -71,6 +71,7 @@ class Monitor:
         self._should_move_since = min(self._should_move_since, now) if should_move else math.inf
         sample, ended_period = self._count(sample, asked)
         self.latest = sample
+        self.health.take_state(sample.state)
         if fault := self._sensor_fault(now):
             return self._blind(fault, now)
         gate.sample = sample

@@ -2,14 +2,15 @@
 
 import math
 
+from feat_ros.core.arrays import Array
 from feat_ros.runtime.frames import Values
 from feat_ros.runtime.readings import Assembler, Feed
 from feat_ros.runtime.stamps import SECOND
 from feat_ros.safety.sensor_ages import SensorAges
-from feat_ros.safety.sensor_rates import RateCheck, imu_pairs, joint_pairs, odometry_pairs
+from feat_ros.safety.sensor_rates import HEIGHT_PAIRS, RateCheck, imu_pairs, joint_pairs, odometry_pairs
 from feat_ros.safety.thresholds import Safety
 from feat_ros.task.mdp import Mdp
-from feat_ros.task.robot import YAW
+from feat_ros.task.robot import HEIGHT, VZ, YAW
 
 STILL_SECONDS = 1.0  # of identical readings that show no motion, while the robot should move
 STUCK_SECONDS = 0.3  # of one joint's identical readings that show no motion, while the robot runs
@@ -51,6 +52,10 @@ class SensorHealth:
         self._ages = SensorAges(self.feeds, clocks, safety.max_age)
         pairs = joint_pairs(assembler.wiring.names), imu_pairs(with_heading=YAW in mdp.observed), odometry_pairs()
         self._rates = {feed: RateCheck(each) for feed, each in zip(self.feeds, pairs, strict=False)}
+        self._checks = list(self._rates.items())
+        self._height, self._height_stamp = RateCheck(HEIGHT_PAIRS), -1
+        self._needs_height = HEIGHT in (*mdp.observed, *mdp.signals.columns_of(b.signal for b in mdp.task.upright))
+        self._checks += [(self.feeds[-1], self._height)] * self._needs_height
         self._lie: str | None = None
 
     def take(self, feed: Feed, now: float) -> None:
@@ -60,17 +65,24 @@ class SensorHealth:
             self._ages.take(feed, now)
             self._rates[feed].add(feed.clock.nanoseconds / SECOND, feed.values)
 
+    def take_state(self, state: Array) -> None:
+        """The vertical speed comes from two sensors, so the height can be checked only in a whole sample."""
+        odometry = self.feeds[-1]
+        if self._needs_height and not self._simulated and odometry.stamp != self._height_stamp:
+            self._height_stamp = odometry.stamp
+            self._height.add(odometry.clock.nanoseconds / SECOND, (state[HEIGHT], state[VZ]))
+
     def review(self, remember: bool) -> None:
         """The slower checks, for one topic at a time. With `remember`, a lie stands until `forgive`.
 
         A stuck sensor agrees with its rate again once the robot is at rest, which is no reason to trust it.
         """
-        if any(check.update(feed.interval) for feed, check in self._rates.items()):
+        if any(check.update(feed.interval) for feed, check in self._checks):
             self._lie = (self._lie if remember else None) or self._find_lie()
 
     def forgive(self) -> None:
         self._lie = None
-        for check in self._rates.values():
+        for _, check in self._checks:
             check.clear()
 
     def timeout(self, feed: Feed) -> float:
@@ -149,7 +161,7 @@ class SensorHealth:
         return None
 
     def _find_lie(self) -> str | None:
-        for feed, check in self._rates.items():
+        for feed, check in self._checks:
             if check.fault:
                 return f"{feed.name}: {check.fault}"
         joints, imu = (self._rates[feed].motion for feed in self.feeds[:2])

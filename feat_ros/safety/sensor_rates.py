@@ -32,12 +32,16 @@ class Pairs:
     may_jump: bool = False  # one chunk in a few may disagree, as when odometry is reset
 
 
-def joint_pairs(names: Sequence[str]) -> Pairs:
-    def changes(readings: Array) -> tuple[Array, Array]:
-        positions, velocities = np.hsplit(readings, 2)
-        return np.diff(positions, axis=0), velocities
+def _halves(readings: Array) -> tuple[Array, Array]:
+    positions, velocities = np.hsplit(readings, 2)
+    return np.diff(positions, axis=0), velocities
 
-    return Pairs([f"the position and the velocity of '{name}' disagree" for name in names], [0.2] * len(names), changes)
+
+HEIGHT_PAIRS = Pairs(["its height and its vertical speed disagree"], [0.15], _halves)
+
+
+def joint_pairs(names: Sequence[str]) -> Pairs:
+    return Pairs([f"the position and the velocity of '{name}' disagree" for name in names], [0.2] * len(names), _halves)
 
 
 def imu_pairs(with_heading: bool) -> Pairs:
