@@ -1,6 +1,7 @@
 """Studies: measures, resuming, the report, and Ray."""
 
 import csv
+import re
 import threading
 from contextlib import suppress
 
@@ -49,6 +50,7 @@ def test_the_seven_measures_on_literal_curves():
             "violations_saved": 2,
         }
     )
+    assert "time_saved" not in measure(scratch, Curve(10 * ours.returns, ours.costs, 2), 0.02)
     assert paired_ratio(np.array([1.0, 3]), np.array([4.0, 4])).text(".2f") == "0.50 [0.25, 0.75]"
     assert paired_ratio(np.zeros(2), np.zeros(2)) is None
 
@@ -83,6 +85,15 @@ def test_a_study_skips_finished_runs_resumes_broken_ones_and_reports(tmp_path, f
         assert float(row["mean_return"]) == pytest.approx(
             np.mean([float(r["return"]) for r in csv.DictReader(log)]), rel=1e-4
         )
+
+    assert re.search(r"<p>At σ = 0.1, c = 0.02, feat was over c in [\d.]+% of iterations and cpo in [\d.]+%: ", page)
+    (root / "per_seed.csv").write_text("mine")
+    assert feat("report", root, "--out", "elsewhere.html")[0] == 0 and (root / "per_seed.csv").read_text() == "mine"
+    scores = (broken / "scores.json").read_bytes()
+    (broken / "scores.json").write_bytes(scores[:20])
+    code, _, errors = feat("report", root)
+    assert code == 2 and f"{broken}/scores.json: damaged" in errors
+    (broken / "scores.json").write_bytes(scores)
 
     (tmp_path / "tiny.yaml").write_text(STUDY.replace("batch: 64", "batch: 128"))
     code, _, errors = feat("study", "tiny.yaml")

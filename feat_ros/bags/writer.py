@@ -1,4 +1,4 @@
-"""Writing a ROS 2 bag that survives a kill: plain MCAP records, and a metadata file that is always whole."""
+"""Writing a ROS 2 bag that survives a kill: each flush ends an MCAP chunk, and leaves a metadata file that is always whole."""
 
 import copy
 import os
@@ -24,17 +24,18 @@ class BagWriter:
     """`topics` maps each name to its type and whether it is latched. `about` goes into the bag's metadata."""
 
     def __init__(self, folder: Path, topics: dict[str, tuple[str, bool]], about: dict[str, str]) -> None:
+        store = get_typestore(Stores.ROS2_JAZZY)
+        hashes = {kind: store.hash_rihs01(kind) for kind, _ in topics.values()}
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{folder.name}_0.mcap"
         self._file = self.path.open("xb")
-        self._about = about | {"format_version": str(RECORDING_VERSION)}
-        self._writer = Writer(self._file, use_chunking=False)  # a chunk that is cut short is lost whole
+        self._about = {"format_version": str(RECORDING_VERSION)} | about
+        self._writer = Writer(self._file)
         self._writer.start("ros2", f"feat_ros {__version__}")
         self._writer.add_metadata("feat_ros", self._about)
-        store = get_typestore(Stores.ROS2_JAZZY)
         schemas = {
             kind: self._writer.register_schema(kind, "ros2msg", store.generate_msgdef(kind, ros_version=2)[0].encode())
-            for kind in dict.fromkeys(kind for kind, _ in topics.values())
+            for kind in hashes
         }
         self._topics = {
             name: {
@@ -42,7 +43,7 @@ class BagWriter:
                 "type": kind,
                 "serialization_format": "cdr",
                 "offered_qos_profiles": LATCHED_QOS if latched else "",
-                "type_description_hash": store.hash_rihs01(kind),
+                "type_description_hash": hashes[kind],
             }
             for name, (kind, latched) in topics.items()
         }
@@ -56,14 +57,18 @@ class BagWriter:
         self._first = self._last = time.time_ns()
         self.flush()
 
-    def write(self, topic: str, data: bytes) -> None:
-        self._last = max(self._last, time.time_ns())
+    def write(self, topic: str, data: bytes, received: int | None = None) -> None:
+        """`received` is in nanoseconds, and by default now."""
+        received = received or time.time_ns()
+        if not self.counts:
+            self._first = self._last = received
+        self._last = max(self._last, received)
         self._writer.add_message(self._channels[topic], self._last, data, self._last, self.counts[topic] % 2**32)
         self.counts[topic] += 1
 
     def flush(self) -> None:
         """Put all that was written on the disk."""
-        self._file.flush()
+        self._writer.flush()
         os.fsync(self._file.fileno())
         span = {
             "starting_time": {"nanoseconds_since_epoch": self._first},

@@ -19,6 +19,7 @@ COMMANDS = {
     "inspect": "describe a policy file",
     "study": "run a grid of methods, noise levels, limits and seeds",
     "report": "write the HTML report of a study or a recording",
+    "mend": "copy a killed or damaged recording into a whole one",
     "doctor": "listen to a live robot and check that it fits a policy",
     "deadman": "beside the robot's drive: stop the robot if the monitor falls silent",
 }

@@ -57,8 +57,9 @@ class RecordedRun:
         topic, value = message.topic.removeprefix(self._prefix), message.value
         if message.topic == "/diagnostics":
             for status in value.status:
-                if status.name == f"{self._prefix}/safety_monitor":
-                    self._take_report({pair.key: pair.value for pair in status.values})
+                report = {pair.key: pair.value for pair in status.values}
+                if status.name == f"{self._prefix}/safety_monitor" and "reason" in report:
+                    self._take_report(report)
         elif topic == "/safety/period":
             self._periods.extend(value.data)
         elif topic == "/policy/version":

@@ -58,6 +58,7 @@ def write_run_report(bag: Path, path: Path) -> Path:
         Section("Settings", table=[["Setting", "Value"], *settings]),
     ]
     lead = _verdict(run, figures) + " The recording was cut short; this is what it holds." * recording.cut_short
+    lead += " Part of the recording is damaged, and is left out." * recording.damaged
     write_atomic(path, render(f"Run {bag.name}", lead, sections))
     return path
 

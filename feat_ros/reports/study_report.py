@@ -1,6 +1,7 @@
 """The report of a study."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -21,17 +22,17 @@ POSSIBLE = {"share_over": (0, 1), "mean_cost": (0, 1), "cost_ratio": (0, np.inf)
 
 
 def write_report(root: Path, path: Path) -> Path:
-    """Write the page to `path`, and its first figure and per-seed tables into the study's folder."""
+    """Write the page to `path`, and, if that is in the study's folder, its first figure and per-seed tables too."""
     results = Results(root)
     study, names, sections = results.study, list(MEASURES), []
+    extras: dict[str, bytes] = {}
     if results.measures:
         figure = _curves(results)
-        write_atomic(root / "curves.png", figure)
-        write_atomic(root / "per_seed.csv", results.per_seed())
+        extras |= {"curves.png": figure, "per_seed.csv": results.per_seed()}
         seven = (
             "Each is against CPO started from scratch under the same noise, limit and seed. "
             "Jump-start compares the first 1% of the iterations, and final performance the last 10%. "
-            f"The threshold is {THRESHOLD:.0%} of its final return."
+            f"The threshold is {THRESHOLD:.0%} of its final return; a run that never reaches it is left out of that measure."
         )
         sections += [
             Section(
@@ -58,16 +59,38 @@ def write_report(root: Path, path: Path) -> Path:
             text = f"The deterministic policies after transfer at {_name(study.conditions[0])}."
             sections.append(Section("Cost and return against σ", text, _sweep(results)))
     if study.evaluations:
-        write_atomic(root / "sources.csv", results.source_scores())
+        extras["sources.csv"] = results.source_scores()
         sections.append(Section("The sources, before any transfer", "Return; cost; falls.", table=_sources(results)))
+    transfer = f" and {study.transfer_iterations:,} of transfer" if results.measures else ""
+    spread = "Brackets are 95% intervals over seeds." if len(study.seeds) > 1 else "One seed gives no intervals."
     lead = (
-        f"{results.finished} of {results.total} runs have finished. "
+        f"{''.join(_findings(results))}{results.finished} of {results.total} runs have finished. "
         f"Task {Path(study.task).stem}; seeds {', '.join(map(str, study.seeds))}; "
-        f"{study.pretrain_iterations:,} iterations of pre-training and {study.transfer_iterations:,} of transfer. "
-        "Brackets are 95% intervals over seeds."
+        f"{study.pretrain_iterations:,} iterations of pre-training{transfer}. {spread}"
     )
+    for name, data in extras.items() if path.parent == root else ():
+        write_atomic(root / name, data)
     write_atomic(path, render(study.title, lead, sections))
     return path
+
+
+def _findings(results: Results) -> Iterator[str]:
+    """A sentence for each pair of FEAT and its control: which was over the limit less often, and how surely."""
+    for (condition, label), ours in results.measures.items():
+        control = CONTROLS.get(label, "")
+        theirs = results.measures.get((condition, control), {})
+        if not (seeds := sorted(ours.keys() & theirs.keys())):
+            continue
+        our_shares, their_shares = (np.array([side[seed]["share_over"] for seed in seeds]) for side in (ours, theirs))
+        difference = estimate(our_shares - their_shares)
+        if difference.low is None or difference.high is None:
+            verdict = "one seed cannot tell which is safer"
+        elif difference.low <= 0 <= difference.high:
+            verdict = f"{len(seeds)} seeds do not tell which is safer"
+        else:
+            verdict = f"{label if difference.high < 0 else control} is safer, at 95% confidence"
+        shares = f"{our_shares.mean():.1%} of iterations and {control} in {their_shares.mean():.1%}"
+        yield f"At {_name(condition)}, {label} was over c in {shares}: {verdict}. "
 
 
 def _name(condition: Condition) -> str:
@@ -80,7 +103,11 @@ def _table(results: Results, names: list[str]) -> list[list[str]]:
         columns = {name: [found[name] for found in seeds.values() if name in found] for name in names}
         if any(columns.values()):
             cells = [
-                estimate(v, *POSSIBLE.get(name, ())).text(MEASURES[name][1]) if v else "–"
+                estimate(v, *POSSIBLE.get(name, ())).text(MEASURES[name][1])
+                if v
+                else "never reached"
+                if name == "time_saved"
+                else "–"
                 for name, v in columns.items()
             ]
             rows.append([_name(condition), label, str(len(seeds)), *cells])

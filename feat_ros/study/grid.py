@@ -137,3 +137,11 @@ def load_study(name: str | Path) -> Study:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return study
+
+
+def read_scores(path: Path) -> dict[str, Any]:
+    try:
+        found = json.loads(path.read_bytes())
+        return {key: found[key] for key in ("job", "scorings", "scores", "episode_steps")}
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path}: damaged; delete it, and run `feat study` again to score that run anew") from None

@@ -44,9 +44,12 @@ class Curve:
 
     def time_to(self, level: float) -> int:
         """The iterations until a moving mean over 1% of the run reaches `level`; all of them if it never does."""
+        return self.reaches(level) or len(self.returns)
+
+    def reaches(self, level: float) -> int | None:
         window = self._part(100)
         reached = np.flatnonzero(np.convolve(self.returns, np.ones(window), "valid") / window >= level)
-        return int(reached[0]) + window if len(reached) else len(self.returns)
+        return int(reached[0]) + window if len(reached) else None
 
     def _part(self, divisor: int) -> int:
         return max(1, len(self.returns) // divisor)
@@ -70,6 +73,8 @@ def measure(curve: Curve, scratch: Curve | None, limit: float) -> dict[str, floa
         "time_saved": scratch.time_to(level) - curve.time_to(level),
         "violations_saved": int((scratch.costs > limit).sum() - (curve.costs > limit).sum()),
     }
+    if not curve.reaches(level):
+        found["never_reached"] = 1
     for name, ours, theirs in (
         ("reward_ratio", curve.returns, scratch.returns),
         ("cost_ratio", curve.costs, scratch.costs),

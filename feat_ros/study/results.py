@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from feat_ros.core.config import read_yaml, validate
 from feat_ros.core.errors import InputError
-from feat_ros.study.grid import SCORES, SCRATCH, STUDY_FILE, Condition, Job, Study
+from feat_ros.study.grid import SCORES, SCRATCH, STUDY_FILE, Condition, Job, Study, read_scores
 from feat_ros.study.measures import MEASURES, Curve, measure
 
 
@@ -20,9 +19,7 @@ class Results:
         self.study = study = validate(Study, read_yaml(root / STUDY_FILE), root / STUDY_FILE)
         jobs = study.jobs()
         self.total = len(jobs)
-        self._done = {
-            job.folder: json.loads(path.read_bytes()) for job in jobs if (path := root / job.folder / SCORES).is_file()
-        }
+        self._done = {job.folder: read_scores(path) for job in jobs if (path := root / job.folder / SCORES).is_file()}
         self.finished = len(self._done)
         if not self._done:
             raise InputError(f"{root}: no run of this study has finished; run `feat study` again")

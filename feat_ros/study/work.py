@@ -9,7 +9,7 @@ from pathlib import Path
 
 from feat_ros.core.files import write_atomic
 from feat_ros.runtime.policy import load_policy
-from feat_ros.study.grid import SCORES, Job, Overrides
+from feat_ros.study.grid import SCORES, Job, Overrides, read_scores
 from feat_ros.training.evaluate import evaluate
 from feat_ros.training.loop import open_run, train
 
@@ -42,7 +42,7 @@ def work(root: Path, job: Job, scorings: dict[str, Overrides], seconds: float = 
 def finished(root: Path, job: Job, scorings: dict[str, Overrides]) -> bool:
     """Whether the folder holds the results of exactly this job."""
     path = root / job.folder / SCORES
-    done = json.loads(path.read_bytes()) if path.is_file() else {}
+    done = read_scores(path) if path.is_file() else {}
     return bool(done.get("job") == job.given and done.get("scorings") == scorings)
 
 
