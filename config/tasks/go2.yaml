@@ -25,16 +25,16 @@ reward:
   - {signal: turn_error, shape: exp, width: 0.3, weight: 0.4}
   - {signal: turn_error, weight: -0.3}
   - {signal: power, weight: -0.003}
-  - {signal: feet.lift_error, shape: square, weight: -300}
-  - {signal: "*_hip_joint.position", shape: square, target: {"?R_*": -0.13, "?L_*": 0.13}, weight: -3}
+  - {signal: feet.lift_error, shape: square, weight: -250}
+  - {signal: "*_hip_joint.position", shape: square, target: {"?R_*": -0.1, "?L_*": 0.1}, weight: -2}
   - {signal: alive, weight: 2}
 constraints:
   torque: {signal: joints.torque, min: -20, max: 20, ramp: 6, limit: 0.03}
-  gait: {signal: feet.lift_error, min: -0.04, max: 0.04, limit: 0.07}
-  slip: {signal: feet.slip, max: 1, ramp: 0.7, limit: 0.05}
-  tilt: {signal: tilt, max: 0.2, ramp: 0.2, limit: 0.02}
-  height: {signal: height, min: 0.24, max: 0.32, limit: 0.06}
-  body_contact: {signal: body_contact, max: 0.5, limit: 0.002}
+  gait: {signal: feet.lift_error, min: -0.04, max: 0.04, limit: 0.1}
+  slip: {signal: feet.slip, max: 1, ramp: 0.7, limit: 0.06}
+  tilt: {signal: tilt, max: 0.2, ramp: 0.2, limit: 0.04}
+  height: {signal: height, min: 0.23, max: 0.34, limit: 0.05}
+  body_contact: {signal: body_contact, max: 0.5, limit: 0.005}
 upright:
   - {signal: roll, min: -1, max: 1}
   - {signal: pitch, min: -1, max: 1}
@@ -47,7 +47,7 @@ transfer: &learner
   kronecker: true
   cg_iterations: 1
   damping: 2
-  urgency: 0.35
+  urgency: 0.15
   aim: 4
   minibatch: 256
 pretraining:
@@ -61,7 +61,7 @@ pretraining:
   true_critics: true
   smooth_cost: true
   cooling: 4e6
-  delta: 0.02
+  delta: 0.025
   imitation: 2000
   initial_std: 0.07
   gamma: 0.97
