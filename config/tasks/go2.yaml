@@ -19,22 +19,22 @@ symmetric: true
 reported: [speed_error, turn_error, power]
 
 reward:
-  - {signal: speed_error, shape: exp, width: 0.5, weight: 1}
-  - {signal: speed_error, shape: exp, width: 0.15, weight: 0.5}
+  - {signal: speed_error, shape: exp, width: 0.5, weight: 1.2}
+  - {signal: speed_error, shape: exp, width: 0.17, weight: 0.7}
   - {signal: speed_error, weight: -0.3}
-  - {signal: turn_error, shape: exp, width: 0.3, weight: 0.4}
+  - {signal: turn_error, shape: exp, width: 0.3, weight: 0.5}
   - {signal: turn_error, weight: -0.3}
   - {signal: power, weight: -0.003}
-  - {signal: feet.lift_error, shape: square, weight: -250}
-  - {signal: "*_hip_joint.position", shape: square, target: {"?R_*": -0.1, "?L_*": 0.1}, weight: -2}
-  - {signal: alive, weight: 2}
+  - {signal: feet.lift_error, shape: exp, width: 0.055, weight: 0.6}
+  - {signal: "*_hip_joint.position", shape: exp, target: {"?R_*": -0.1, "?L_*": 0.1}, weight: 0.3}
+  - {signal: alive, weight: 0.8}
 constraints:
   torque: {signal: joints.torque, min: -20, max: 20, ramp: 6, limit: 0.03}
-  gait: {signal: feet.lift_error, min: -0.04, max: 0.04, limit: 0.1}
+  gait: {signal: feet.lift_error, min: -0.04, max: 0.04, limit: 0.12}
   slip: {signal: feet.slip, max: 1, ramp: 0.7, limit: 0.06}
   tilt: {signal: tilt, max: 0.2, ramp: 0.2, limit: 0.04}
-  height: {signal: height, min: 0.23, max: 0.34, limit: 0.05}
-  body_contact: {signal: body_contact, max: 0.5, limit: 0.005}
+  height: {signal: height, min: 0.24, ramp: 0.05, limit: 0.02}
+  body_contact: {signal: body_contact, max: 0.5, limit: 0.01}
 upright:
   - {signal: roll, min: -1, max: 1}
   - {signal: pitch, min: -1, max: 1}
@@ -60,11 +60,11 @@ pretraining:
   shared_critics: true
   true_critics: true
   smooth_cost: true
-  cooling: 4e6
+  cooling: 3e6
   delta: 0.025
   imitation: 2000
   initial_std: 0.07
-  gamma: 0.97
+  gamma: 0.965
   lam: 0.8
   cost_lam: 0.7
   sigma: [0, 0.45]
