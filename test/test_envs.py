@@ -53,6 +53,13 @@ def test_registered_envs_pass_the_checker_and_start_as_gymnasiums_does(name):
     assert env.step(np.zeros(6, np.float32))[4]["cost"] == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*infinity")
+def test_any_task_is_an_env():
+    env = gymnasium.make("feat_ros.sim:feat_ros/Task-v0", task="go2", sigma=0.1)
+    check_env(env.unwrapped)
+    assert env.reset(seed=0)[0].shape == (33,) and "slip" in env.step(np.zeros(12, np.float32))[4]["costs"]
+
+
 def test_mass_friction_and_strength_equal_an_edited_model():
     envs, theirs = paired(mass=1.2, friction=0.7, strength=1.1)
     for env in theirs:

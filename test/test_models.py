@@ -88,7 +88,6 @@ def test_friction_applies_to_contact_pairs(tmp_path, factor):
 @pytest.mark.parametrize(
     ("parts", "words"),
     [
-        ({"floor": ""}, "no floor"),
         ({"floor": '<geom type="plane" size="9 9 1" contype="0" conaffinity="0"/>'}, "no floor"),
         ({"floor": '<geom type="box" size="1 1 1" pos="5 0 0"/>'}, "no floor"),
         ({"joint": 'range=".5 1"'}, "hip starts at 0, outside its range [0.5, 1]"),

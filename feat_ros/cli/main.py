@@ -11,6 +11,7 @@ from feat_ros.core.errors import InputError, exit_code, nearest
 
 COMMANDS = {
     "run": "start the ROS 2 graph, with the arguments of transfer.launch.py",
+    "new": "write a task and a hardware config for a robot's model",
     "train": "pre-train a constrained policy",
     "transfer": "train a policy on under noise",
     "evaluate": "measure return, cost and falls; with --verdict, judge them",

@@ -9,3 +9,5 @@ for _task in ("tilt", "fall", "velocity"):
         max_episode_steps=1000,
         kwargs={"task": _task},
     )
+
+gymnasium.register("feat_ros/Task-v0", entry_point="feat_ros.sim.gym_env:TaskEnv")

@@ -6,6 +6,17 @@ from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 
 DROP_SECONDS = 3.0
+FREE, _, SLIDE, HINGE = range(4)  # mjtJoint
+PLANAR = [(SLIDE, (1, 0, 0)), (SLIDE, (0, 0, 1)), (HINGE, (0, 1, 0))]
+
+
+def require_floating_base(model: mujoco.MjModel) -> None:
+    first_three = [(kind, tuple(axis)) for kind, axis in zip(model.jnt_type[:3], model.jnt_axis, strict=False)]
+    if not model.njnt or (model.jnt_type[0] != FREE and first_three != PLANAR):
+        raise InputError(
+            "this robot is fixed to the world, as an arm is, and only robots that move about are supported: "
+            "the model's first body needs a free joint, or three joints: slide x, slide z, hinge y"
+        )
 
 
 def require_sound(model: mujoco.MjModel, start: Array) -> None:

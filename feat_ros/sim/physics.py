@@ -8,7 +8,8 @@ import numpy as np
 
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError, RunError
-from feat_ros.sim.scene import Scene, compiled
+from feat_ros.sim.model_files import compiled
+from feat_ros.sim.scene import Scene
 from feat_ros.sim.terrain import Terrain, add_bumps
 from feat_ros.task.disturbance import PUSH_SECONDS, Disturbance
 from feat_ros.task.robot import SPEED, VX, VZ, X, Y

@@ -1,7 +1,6 @@
 """A task's compiled model, and how its coordinates map to a state."""
 
 import logging
-import warnings
 
 import mujoco
 import numpy as np
@@ -11,24 +10,16 @@ from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.runtime.policy import Policy
 from feat_ros.sim.contacts import add_contact_sensors
-from feat_ros.sim.model_checks import force_ranges, require_sound
-from feat_ros.sim.model_files import ModelFiles, closed_xml, gather, unpack
+from feat_ros.sim.model_checks import FREE, SLIDE, force_ranges, require_floating_base, require_sound
+from feat_ros.sim.model_files import ModelFiles, compiled, gather, spec_of, unpack
+from feat_ros.sim.motors import fit_motors, motor_limits
 from feat_ros.task.actuation import per_joint
 from feat_ros.task.definition import Task
-from feat_ros.task.manifest import MAIN_MODEL
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import HEIGHT, PITCH, PITCH_RATE, ROLL, VX, VZ, YAW, YAW_RATE, Robot, X, Y
 
-FREE, _, SLIDE, HINGE = range(4)  # mjtJoint
-PLANAR = [(SLIDE, (1, 0, 0)), (SLIDE, (0, 0, 1)), (HINGE, (0, 1, 0))]
-
 # MuJoCo's own handler writes MUJOCO_LOG.TXT into the working folder. `Physics` reports what matters.
 mujoco.set_mju_user_warning(logging.getLogger("mujoco").debug)
-
-
-def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
-    with warnings.catch_warnings(action="ignore"):  # such as of the deprecated attributes in Gymnasium's models
-        return spec.compile()
 
 
 class Scene:
@@ -38,7 +29,11 @@ class Scene:
         self.task = task
         self.files = files or gather(task.model)
         try:
-            self.model = compiled(self._spec())
+            self.model = compiled(spec_of(self.files, task.model))
+            require_floating_base(self.model)
+            self._motor_limits = motor_limits(self.model, task.drive)
+            if self._motor_limits:
+                self.model = compiled(self._spec())
             self._describe()
             if files is None:
                 require_sound(self.model, self.start)
@@ -48,8 +43,9 @@ class Scene:
             raise InputError(f"task {task.name}: {' '.join(str(error).split())}") from None
 
     def _spec(self) -> mujoco.MjSpec:
-        assets = {name: data for name, data in self.files.items() if name != MAIN_MODEL}
-        return mujoco.MjSpec.from_string(closed_xml(self.files, self.task.model), assets=assets)
+        spec = spec_of(self.files, self.task.model)
+        fit_motors(spec, self._motor_limits)
+        return spec
 
     def rigged(self) -> mujoco.MjSpec:
         """The model with what the task adds: servos in place of its motors, and contact sensors."""
@@ -79,7 +75,7 @@ class Scene:
         names = tuple(model.joint(joint).name for joint in joints)
         if not names or len(set(names) - {""}) < len(names):
             raise InputError("the model needs motors, each on a named joint of its own")
-        self.free = self._base_is_free()
+        self.free = bool(model.jnt_type[0] == FREE)
         self.height_address = 2 if self.free else 1  # in qpos
         self.base_body = int(model.jnt_bodyid[0])
         self.dofs = model.jnt_dofadr[joints]
@@ -111,7 +107,8 @@ class Scene:
         on_joint = motor.trntype[0] == mujoco.mjtTrn.mjTRN_JOINT and self.model.jnt_type[motor.trnid[0]] >= SLIDE
         if not on_joint or motor.dyntype[0] or motor.gaintype[0] or motor.biastype[0] or not 0 < high == -low:
             raise InputError(
-                f"actuator {motor.name or index} must be a <motor> on a hinge or slide joint, with ctrlrange -x x"
+                f"actuator {motor.name or index} must be a <motor> on a hinge or slide joint, with ctrlrange -x x, "
+                "unless all are <position> actuators"
             )
         return float(motor.gear[0] * motor.gainprm[0] * high)
 
@@ -128,14 +125,6 @@ class Scene:
         mujoco.mj_kinematics(self.model, data)
         base_to_world = data.xmat[self.base_body].reshape(3, 3)
         return np.asarray(data.xaxis[joints] @ base_to_world)
-
-    def _base_is_free(self) -> bool:
-        model = self.model
-        if model.jnt_type[0] == FREE:
-            return True
-        if [(kind, tuple(axis)) for kind, axis in zip(model.jnt_type[:3], model.jnt_axis, strict=False)] != PLANAR:
-            raise InputError("the model's first body needs a free joint, or three joints: slide x, slide z, hinge y")
-        return False
 
     def _start_pose(self, addresses: dict[str, int]) -> Array:
         addresses = addresses | {"height": self.height_address}

@@ -10,7 +10,7 @@ from feat_ros.core.config import Settings, Whole, read_yaml, validate
 from feat_ros.core.files import absolute, locate
 from feat_ros.task.disturbance import Span, within
 
-GYMNASIUM = "gymnasium:"
+GYMNASIUM, MENAGERIE = PROVIDERS = ("gymnasium:", "menagerie:")
 BRAKE_TASK = "brake"
 MAX_CONSTRAINTS = 16
 TASK_VERSION = 2  # in version 1, sensor faults scale a joint's angle from zero, and not from its start pose
@@ -69,6 +69,7 @@ class Drive(Settings):
     kd: PerJoint  # N·m·s/rad
     scale: PerJoint = 0.5  # rad
     lying: PerJoint  # a pose in which the robot rests on the ground with its motors off
+    torque_limit: PerJoint | None = None  # N·m, for a model without motors; its own clamps apply as well
 
 
 class Commands(Settings):
@@ -213,6 +214,6 @@ def load_task(name: str | Path) -> Task:
 
 def _read(path: Path) -> dict[str, object]:
     data = {"name": path.stem, **read_yaml(path)}
-    if isinstance(model := data.get("model"), str) and not model.startswith(GYMNASIUM):
+    if isinstance(model := data.get("model"), str) and not model.startswith(PROVIDERS):
         data["model"] = str(absolute(model, path.parent))
     return data
