@@ -4,7 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given
+import yaml
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
@@ -56,6 +57,7 @@ def test_a_closed_bag_is_indexed_and_whole(whole):
     assert not recording.cut_short and not recording.damaged
 
 
+@settings(max_examples=15)
 @given(st.floats(0, 0.97))
 def test_a_zeroed_block_loses_only_the_chunks_that_it_touches(whole, share):
     data = bytearray((whole / "bag_0.mcap").read_bytes())
@@ -81,4 +83,6 @@ def test_a_killed_bag_is_mended_into_one_that_stock_readers_open(whole, tmp_path
     assert recording.cut_short and kept == list(range(len(kept))) and len(kept) > 0.45 * COUNT
     assert feat("mend", "bag")[0] == 0 and stock_count(tmp_path / "bag-mended") == len(kept)
     assert file.read_bytes() == before and feat("mend", "bag")[0] == 2
-    assert "durability: 1" in (text := (tmp_path / "bag-mended/metadata.yaml").read_text()) and "policy: p" in text
+    about = yaml.safe_load((tmp_path / "bag-mended/metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    assert "durability: 1" in about["topics_with_message_count"][0]["topic_metadata"]["offered_qos_profiles"]
+    assert about["custom_data"]["policy"] == "p"

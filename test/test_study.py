@@ -50,7 +50,7 @@ def test_the_seven_measures_on_literal_curves():
             "violations_saved": 2,
         }
     )
-    assert "time_saved" not in measure(scratch, Curve(10 * ours.returns, ours.costs, 2), 0.02)
+    assert "never_reached" in measure(scratch, Curve(10 * ours.returns, ours.costs, 2), 0.02)
     assert paired_ratio(np.array([1.0, 3]), np.array([4.0, 4])).text(".2f") == "0.50 [0.25, 0.75]"
     assert paired_ratio(np.zeros(2), np.zeros(2)) is None
 

@@ -1,4 +1,4 @@
-"""Writing a ROS 2 bag that survives a kill: each flush ends an MCAP chunk, and leaves a metadata file that is always whole."""
+"""Writing a ROS 2 bag that survives a kill: each flush ends an MCAP chunk, and leaves a whole metadata file."""
 
 import copy
 import os

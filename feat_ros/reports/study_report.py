@@ -22,7 +22,7 @@ POSSIBLE = {"share_over": (0, 1), "mean_cost": (0, 1), "cost_ratio": (0, np.inf)
 
 
 def write_report(root: Path, path: Path) -> Path:
-    """Write the page to `path`, and, if that is in the study's folder, its first figure and per-seed tables too."""
+    """Write the page to `path`, and its first figure and per-seed tables beside it if that is in `root`."""
     results = Results(root)
     study, names, sections = results.study, list(MEASURES), []
     extras: dict[str, bytes] = {}
@@ -32,7 +32,7 @@ def write_report(root: Path, path: Path) -> Path:
         seven = (
             "Each is against CPO started from scratch under the same noise, limit and seed. "
             "Jump-start compares the first 1% of the iterations, and final performance the last 10%. "
-            f"The threshold is {THRESHOLD:.0%} of its final return; a run that never reaches it is left out of that measure."
+            f"The threshold is {THRESHOLD:.0%} of its final return; a run that never reaches it counts in full."
         )
         sections += [
             Section(
@@ -103,13 +103,11 @@ def _table(results: Results, names: list[str]) -> list[list[str]]:
         columns = {name: [found[name] for found in seeds.values() if name in found] for name in names}
         if any(columns.values()):
             cells = [
-                estimate(v, *POSSIBLE.get(name, ())).text(MEASURES[name][1])
-                if v
-                else "never reached"
-                if name == "time_saved"
-                else "–"
+                estimate(v, *POSSIBLE.get(name, ())).text(MEASURES[name][1]) if v else "–"
                 for name, v in columns.items()
             ]
+            if "time_saved" in names and (misses := sum("never_reached" in found for found in seeds.values())):
+                cells[names.index("time_saved")] += f"; never reached on {misses} of {len(seeds)} seeds"
             rows.append([_name(condition), label, str(len(seeds)), *cells])
     return rows
 
