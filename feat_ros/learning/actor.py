@@ -116,20 +116,20 @@ class Actor(nn.Module):
         return [place for place in places if place < self.estimate_size]
 
     def _clock(self, observation: Tensor, memory: Tensor) -> list[Tensor]:
-        """`Gait.CLOCK_SIZE` values, in parts; none without a gait."""
+        """`Gait.CLOCK_SIZE` values, as a list of one; an empty list without a gait."""
         if not (clock := self.layout.clock):
             return []
         angle = 2 * math.pi * memory[:, -1:]
         beat = torch.cat((angle.sin(), angle.cos()), 1)
         if not clock.commands:
-            return [beat, beat]
+            return [beat]
         stepping = (observation[:, clock.commands].abs().amax(1, keepdim=True) > Gait.STILL).float()
         if places := self.remembered_velocity:
             velocity = (
                 memory[:, self.actions :][:, places] * self.normaliser.deviation[places] + self.normaliser.mean[places]
             )
             stepping = stepping.maximum((velocity.abs().amax(1, keepdim=True) / Gait.DRIFT - 1).clamp(0, 1))
-        return [beat, beat * stepping]
+        return [beat * stepping]
 
     def filter_inputs(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """What the filter reads, and the first guess that it corrects."""

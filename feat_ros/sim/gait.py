@@ -25,8 +25,7 @@ class Stride:
 
     def clock(self, phase: Array, stepping: Array) -> Array:
         """`[n, Gait.CLOCK_SIZE]`, as the policy's own clock shows it."""
-        beat = np.hstack((np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase)))
-        return np.hstack((beat, stepping * beat))
+        return np.asarray(stepping * np.hstack((np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase))))
 
     def lift(self, phase: Array, stepping: Array) -> Array:
         """`[n, feet]`: how high each foot should be. It leaves the ground and meets it at no speed."""
@@ -42,6 +41,8 @@ class Stride:
         model, actuation, gait = self.scene.model, self.scene.mdp.actuation, self.gait
         places, jacobians = self._feet()
         stepping = self.stepping(command, velocity)
+        lag = (actuation.kd / actuation.kp).mean() + self.scene.task.control_period  # of a joint behind its target
+        phase = phase + lag / gait.seconds
         swung, stood = self._progress(phase)
         turning = command[:, 2, None, None] * np.cross((0, 0, 1), places)
         ground_speed = command[:, None] * (1, 1, 0) + turning

@@ -96,7 +96,7 @@ class Gait(Settings):
     At a zero command every foot stays down, unless the base is moving: after a push, or until it has slowed down.
     """
 
-    CLOCK_SIZE: ClassVar[int] = 4  # the sine and cosine of the phase; then both again, fading to zero at rest
+    CLOCK_SIZE: ClassVar[int] = 2  # the sine and cosine of the phase, which fade to zero at rest
     STILL: ClassVar[float] = 0.02  # a command counts as zero if no part of it is larger
     DRIFT: ClassVar[float] = 0.15  # m/s along x or y at which the steps fade in; at twice this they are whole
 

@@ -85,7 +85,7 @@ def _clock(graph: GraphBuilder, actor: Actor, clock: Clock) -> tuple[list[str], 
 
     (phase,) = graph.columns("memory", actor.past_size, actor.memory_size)
     angle = graph.apply("Mul", phase, 2 * math.pi)
-    beat = moving_beat = graph.join(graph.apply("Sin", angle), graph.apply("Cos", angle))
+    beat = graph.join(graph.apply("Sin", angle), graph.apply("Cos", angle))
     if clock.commands:
         commands = graph.apply("Gather", "observation", torch.tensor(clock.commands), axis=1)
         drifting: str | float = 0.0
@@ -95,9 +95,9 @@ def _clock(graph: GraphBuilder, actor: Actor, clock: Clock) -> tuple[list[str], 
             drift = largest(graph.apply("Add", scaled, actor.normaliser.mean[places]))
             drifting = graph.apply("Clip", graph.apply("Sub", graph.apply("Div", drift, Gait.DRIFT), 1.0), 0.0, 1.0)
         stepping = graph.apply("Where", graph.apply("Greater", largest(commands), Gait.STILL), 1.0, drifting)
-        moving_beat = graph.apply("Mul", beat, stepping)
+        beat = graph.apply("Mul", beat, stepping)
     advanced = graph.apply("Add", phase, clock.step)
-    return [beat, moving_beat], [graph.apply("Sub", advanced, graph.apply("Floor", advanced))]
+    return [beat], [graph.apply("Sub", advanced, graph.apply("Floor", advanced))]
 
 
 def _port(name: str, width: int) -> onnx.ValueInfoProto:
