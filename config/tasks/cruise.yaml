@@ -11,7 +11,7 @@ reward:
   - {signal: alive, weight: 5}
 pretraining:
   method: robust
-  steps: 6e6
+  steps: 4e6
   judged_under: {sigma: 0.2}
   hidden: [96, 96]
   critic_hidden: [128, 96]
