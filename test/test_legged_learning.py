@@ -80,11 +80,12 @@ def test_a_lopsided_task_is_not_taken_for_symmetric(tmp_path, text, words):
 
 
 def test_imitation_alone_makes_a_robot_walk_the_way_it_is_told(tmp_path):
-    task = task_file(tmp_path, "commands: {vx: [-0.6, 0.6], still: 0, seconds: 9}")
+    task = task_file(
+        tmp_path, "commands: {vx: [-0.8, 0.8], still: 0, seconds: 9}\nobservation: [command, body_velocity]"
+    )
     run = trained(updates=0, task=task, hidden=[64, 64], filter_hidden=[], imitation=600)
     envs = Envs(run.scene, Disturbance(), 12, np.random.default_rng(0), threads=1)
-    run.learner.actor.normaliser.update(torch.from_numpy(envs.mdp.truth(envs.state)).float())
-    run.learner.actor.normaliser.deviation[np.r_[:6, 7:33]] = 10
+    run.learner.actor.normaliser.deviation[:6] = 0.5  # about what the first batch would find
     states = np.array([state for _, state in islice(play(run.export(), envs), 100)])[30:]
     told, speed = (states[..., envs.mdp.signals.columns(name)[0]].mean(0) for name in ("command", "body_velocity"))
     assert np.corrcoef(told, speed)[0, 1] > 0.9 and np.polyfit(told, speed, 1)[0] > 0.3
