@@ -81,4 +81,4 @@ pretraining:
   joint_strength: 0.05
   joint_friction: [0, 0.4]
   push: [0, 2.3]
-  judged_under: {sigma: 0.2, delay: 0.01, payload: 2, joint_friction: 0.2, push: 1}
+  judged_under: {sigma: 0.2, joint_friction: 0.2}
