@@ -52,6 +52,8 @@ class Process:
             self.popen = subprocess.Popen(
                 list(map(str, command)), cwd=log.parent, env=env, stdout=file, stderr=file, start_new_session=True
             )
+        with suppress(OSError):  # where it is allowed: a robot does not share its cores with the other tests
+            Path(f"/proc/{self.popen.pid}/autogroup").write_text("-6")
         self.timer = threading.Timer(limit, self.kill)
         self.timer.daemon = True
         self.timer.start()
