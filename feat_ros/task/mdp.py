@@ -19,9 +19,9 @@ SHAPES = {"linear": np.positive, "abs": np.abs, "square": np.square}
 class Bounds:
     """Several bounds, checked in one pass."""
 
-    def __init__(self, bounds: Iterable[Bound], signals: Signals | Robot) -> None:
+    def __init__(self, bounds: Iterable[Bound], signals: Signals) -> None:
         rows = [(index, c, b) for index, b in enumerate(bounds) for c in signals.columns(b.signal)]
-        self._names = signals.signals if isinstance(signals, Robot) else signals.names
+        self._names = signals.names
         self._columns = np.array([column for _, column, _ in rows], int)
         self._low = np.array([bound.low for *_, bound in rows])
         self._high = np.array([bound.high for *_, bound in rows])
