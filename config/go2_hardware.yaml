@@ -24,3 +24,6 @@ hardware:
     RL_calf_joint: {torque_limit: 35}
   control_period: 0.02
   imu_mounting: [0, 0, 0]  # roll, pitch and yaw of the IMU in the body frame
+safety:
+  # The task's limit on steps over 20 N·m is a mean over all commands. Held at full speed, go2 passes it.
+  cost_budget: {torque: 0.3}

@@ -159,6 +159,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *
         ("run config:=f.yaml", "/**: {ros__parameters: {sigam: 1}}", ["f.yaml", "'sigma'"]),
         ("run --ros-args -p safety.max_ag:=1", "", ["safety", "'max_age'"]),
         ("run robot:=hardware policy:=cpo despite_scores:=feat", "", ["cpo.onnx", "scorecard", "despite_scores"]),
+        (HARDWARE, "safety: {cost_budget: {tlit: 0.1}}", ["cost_budget", "'tilt'"]),
         ("run train:=sim method:=ppo", "", ["method", "'feat'"]),
         ("trian", "", ["'train'"]),
         ("train", "", ["--out"]),

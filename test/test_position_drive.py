@@ -105,6 +105,16 @@ def test_standing_still_is_no_fault_at_a_zero_command_and_is_one_at_a_brisk_comm
     assert monitor.gate.mode is not Mode.ARMED
 
 
+@pytest.mark.parametrize(
+    ("changes", "mode"), [({}, Mode.ARMED), ({"safety": {"cost_budget": {"torque": 0}}}, Mode.BRAKING)]
+)
+def test_the_shipped_config_lets_it_hold_full_speed_and_a_tighter_budget_does_not(changes, mode):
+    loop, monitor = go2(3, asked=(1, 0, 0), **changes)
+    while monitor.gate.mode is Mode.ARMED and loop.now < 13:
+        loop.run(0.1)
+    assert monitor.gate.mode is mode and monitor.counts.violations
+
+
 def test_targets_take_each_joints_sign_offset_and_order_and_gains_only_the_order():
     joints = {joint: {} for joint in reversed(JOINTS)} | {JOINTS[0]: {"sign": -1, "offset": 0.5}}
     wiring = Deployment(resolve({"config": "go2_hardware", "hardware": {"joints": joints}})).wiring

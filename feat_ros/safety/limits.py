@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from feat_ros.core.arrays import Array
+from feat_ros.core.errors import InputError, nearest
 from feat_ros.safety.handling import Handling
-from feat_ros.task.definition import Bound
+from feat_ros.safety.thresholds import Safety
+from feat_ros.task.definition import Bound, Task
 from feat_ros.task.mdp import Bounds
 from feat_ros.task.robot import PITCH, ROLL
 
@@ -25,7 +27,7 @@ class Limits:
         bounds = (*task.hard_limits, *task.upright, *safety.hard_limits, *ranges)
         self.hard = Bounds(bounds, mdp.signals)
         self.need_whole_states = bool(mdp.signals.columns_of(bound.signal for bound in bounds).max() >= robot.size)
-        self.budgets = mdp.limits if safety.cost_budget is None else np.full(len(mdp.limits), safety.cost_budget)
+        self.budgets = _budgets(task, safety)
 
     def over_budget(self, spent: Array) -> str | None:
         for name, cost, budget in zip(self.mdp.task.constraints, spent, self.budgets, strict=True):
@@ -53,3 +55,13 @@ class Limits:
         if (tilt := max(abs(state[ROLL]), abs(state[PITCH]))) > safety.arm_tilt_tolerance:
             return f"it did not stand up level: it is tilted by {tilt:.2f} rad"
         return None
+
+
+def _budgets(task: Task, safety: Safety) -> list[float]:
+    given = safety.cost_budget
+    by_name = dict.fromkeys(task.constraints, given) if isinstance(given, float) else given or {}
+    for name in by_name.keys() - task.constraints.keys():
+        raise InputError(
+            f"safety.cost_budget: the policy has no constraint '{name}'; {nearest(name, task.constraints)}"
+        )
+    return [by_name.get(name, constraint.limit) for name, constraint in task.constraints.items()]

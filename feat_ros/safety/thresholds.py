@@ -1,9 +1,13 @@
 """The monitor's settings: the `safety` section of a config file."""
 
+from typing import Annotated
+
 from pydantic import Field, PositiveFloat
 
 from feat_ros.core.config import Settings
 from feat_ros.task.definition import Bound
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Safety(Settings):
@@ -15,7 +19,7 @@ class Safety(Settings):
     joint_margin: float = Field(0.7, ge=0)  # rad past a joint's range; the model's stops are soft
     hard_limits: tuple[Bound, ...] = ()  # on top of the task's
     cost_window: float = Field(10.0, gt=0, le=3600)  # seconds
-    cost_budget: float | None = Field(None, ge=0, le=1)  # on hardware; by default each constraint's limit
+    cost_budget: Share | dict[str, Share] | None = None  # on hardware, for all or by name; by default each limit
     arm_pose_tolerance: PositiveFloat = 0.5  # rad from the start pose
     arm_tilt_tolerance: PositiveFloat = 0.3  # rad
     rest_speed: PositiveFloat = 0.1  # m/s of the base
