@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -52,8 +53,9 @@ class Process:
             self.popen = subprocess.Popen(
                 list(map(str, command)), cwd=log.parent, env=env, stdout=file, stderr=file, start_new_session=True
             )
-        with suppress(OSError):  # where it is allowed: a robot does not share its cores with the other tests
-            Path(f"/proc/{self.popen.pid}/autogroup").write_text("-6")
+        if "lockstep:=true" not in command:  # a robot in real time does not share its cores with the other tests
+            with suppress(OSError):  # this takes root
+                Path(f"/proc/{self.popen.pid}/autogroup").write_text("-10")
         self.timer = threading.Timer(limit, self.kill)
         self.timer.daemon = True
         self.timer.start()
@@ -156,6 +158,16 @@ class Domain(ExitStack):
         """A list that grows by each value that differs from the one before."""
         heard = []
         self.node.create_subscription(kind, topic, lambda m: heard[-1:] == [m.data] or heard.append(m.data), LATCHED)
+        return heard
+
+    def reports(self, keep):
+        """A list that grows by `keep(status)` for each of the monitor's diagnostics."""
+        heard = []
+
+        def take(message):
+            heard.extend(keep(status) for status in message.status if status.name.endswith("safety_monitor"))
+
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", take, STREAM)
         return heard
 
     def states(self, prefix=""):

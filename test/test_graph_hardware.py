@@ -7,7 +7,6 @@ import time
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
@@ -26,7 +25,7 @@ class Bench:
         self.ros, self.states = ros, ros.states()
         self.truth = ros.listen(String, "/rig/truth", keep=lambda m: json.loads(m.data))
         self.torques = listens and ros.listen(Float64MultiArray, TORQUES, keep=lambda m: np.array(m.data))
-        self.reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda m: m.status[0])
+        self.reports = ros.reports(keep=lambda status: status)
         self.setter = ros.node.create_publisher(String, "/rig/set", 10)
         self.rig = ros.start(sys.executable, ROOT / "test" / program, json.dumps(rig or {}))
         self.graph = graph and ros.run(robot="hardware", **arguments)

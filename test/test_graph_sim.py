@@ -12,7 +12,6 @@ import onnxruntime
 import psutil
 import pytest
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray, UInt64
@@ -224,7 +223,7 @@ def test_the_drive_times_out_without_a_monitor(ros, how):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_a_dead_simulator_is_a_sensor_fault(ros, how):
-    reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda message: message.status[0].message)
+    reports = ros.reports(keep=lambda status: status.message)
     torques = ros.listen(Float64MultiArray, "sim/commands")
     graph, states, _ = at_full_speed(ros, reports, torques)
     graph.nodes()["simulator"].send_signal(how)
@@ -233,7 +232,7 @@ def test_a_dead_simulator_is_a_sensor_fault(ros, how):
 
 
 def test_frozen_bystanders_and_busy_cores_leave_control_alone(ros):
-    reports = ros.listen(DiagnosticArray, "/diagnostics", keep=lambda m: {v.key: v.value for v in m.status[0].values})
+    reports = ros.reports(keep=lambda status: {pair.key: pair.value for pair in status.values})
     graph, states, speed = at_full_speed(ros, reports, train="sim", steps="1e9", record="bag")
     wait_for(lambda: "of training" in graph.output, 60)
     nodes = graph.nodes()

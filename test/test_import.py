@@ -372,7 +372,7 @@ def test_the_documented_layout_and_a_scorecard_that_shows_a_wrong_joint_order(fe
     assert card.figures["falls"].mean == 0
     assert all(line in printed for line in card.lines()) and "mean speed_error" in printed
     assert f"despite_scores:={right.identity}" in printed and "order of joints" not in printed
-    assert set(GO2.constraints) - set(right.manifest.task.constraints) == {"gait"} and "`gait` is left out" in printed
+    assert set(GO2.constraints) - set(right.manifest.task.constraints) == {"lift"} and "`lift` is left out" in printed
 
     folded = [0, 0.8, -1.5, 0, 1.3, -2.7] * 2
     wrong, printed = scored("wrong", {"joints": NAMES, "default_pose": folded})

@@ -17,11 +17,13 @@ CLASSES = {
     "recorder": "recorder:Recorder",
     "viewer": "viewer:Viewer",
 }
+NICENESS = {"trainer": 15, "viewer": 10}  # control comes first, even while these import their libraries
 HARDWARE_HINTS = ("robot:=", "config:=", "discovery:=", "--params-file")
 
 
 def run(name: str) -> int:
     def program() -> int:
+        os.nice(NICENESS.get(name, 0))
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from feat_ros.graph.membership import Membership
         from feat_ros.nodes.loop_node import run_node

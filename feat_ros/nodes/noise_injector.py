@@ -23,7 +23,6 @@ class NoiseInjector(GraphNode):
         assembler = deployment.assembler()
         self.output = SensorPublisher(self, NOISY_TOPICS, deployment.mdp.robot, assembler.has_odometry)
         self.diagnostics = Diagnostics(self)
-        self.create_timer(1.0, self.report)
         self.follow_monitor(assembler)
         listen_to_sensors(self.listen, deployment.topics, assembler, self.on_sample)
 
@@ -41,9 +40,6 @@ class NoiseInjector(GraphNode):
         self.disturbance = validate(Disturbance, self.disturbance.model_dump() | typed, "parameter")
         with self.lock:
             self.noise.change(self.disturbance)
-        self.report()
-
-    def report(self) -> None:
         self.diagnostics.publish(
             0, "injecting noise", self.disturbance.model_dump(mode="json", include={*SENSOR_FAULTS})
         )

@@ -1,6 +1,5 @@
 """Trains beside the running robot, and hands each new policy to the controller."""
 
-import os
 import signal
 import time
 from contextlib import ExitStack
@@ -30,7 +29,6 @@ LOG_SECONDS = 2.0
 
 class Trainer(GraphNode):
     def __init__(self) -> None:
-        os.nice(15)  # before any thread starts: control comes first
         super().__init__("trainer")
         settings = self.settings
         if settings.train == "false" or not settings.out:

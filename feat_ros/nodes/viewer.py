@@ -1,7 +1,6 @@
 """Serves the live page and publishes markers for RViz, at a low priority. It can stop a robot, and never arm one."""
 
 import json
-import os
 import time
 from contextlib import suppress
 from functools import partial
@@ -39,7 +38,6 @@ FAREWELL_SECONDS = 0.3  # for the last words to reach the browser
 
 class Viewer(GraphNode):
     def __init__(self) -> None:
-        os.nice(10)
         super().__init__("viewer")
         settings, deployment = self.settings, self.deployment
         self.console = Console(
