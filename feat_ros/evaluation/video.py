@@ -45,8 +45,7 @@ def _panels(policy: Policy, settings: EvaluationSettings, stride: int) -> Iterat
     scene = scene_of(policy)
     figure, font = Figure(scene), ImageFont.load_default(15 * FINER)
     envs, violations = Envs(scene, settings, 1, np.random.default_rng(settings.seed), 1), 0
-    path = Path(policy.origin)
-    title = f"{path.parent.name if path.stem == 'policy' else path.stem}   sigma {settings.sigma[1]:g}"
+    title = f"{policy.name}   sigma {settings.sigma[1]:g}"
     places = figure.pose(envs.state[0])[0]
     tall = max(min(1.0, 1.6 * float(np.abs(places).max())), float(places[:, 2].max()))  # zooms in on a small robot
     turns, travelled = bool(scene.mdp.command_ranges[1:].any()), 0.0

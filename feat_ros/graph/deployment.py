@@ -1,7 +1,5 @@
 """The graph's settings with their policy and robot, checked against each other."""
 
-from pathlib import Path
-
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import shipped_policy
 from feat_ros.graph.arguments import GraphSettings
@@ -56,7 +54,7 @@ class Deployment:
 
     def require_trust(self, policy: Policy) -> None:
         """Hardware asks for a scorecard that passes, unless the settings name the policy. Format 1 has none."""
-        if self.settings.simulated or self.settings.despite_scores in (name_of(policy), policy.identity):
+        if self.settings.simulated or self.settings.despite_scores in (policy.name, policy.identity):
             return
         card, override = policy.manifest.scorecard, f"or to run it all the same, set despite_scores:={policy.identity}"
         if card and card.failures:
@@ -83,9 +81,3 @@ class Deployment:
         if not difference and not brake.manifest.mdp().sensors <= self.wiring.sensors:
             raise InputError(f"brake: {brake.origin} needs odometry; give hardware.topics.odom")
         return None if difference else brake
-
-
-def name_of(policy: Policy) -> str:
-    """That of its file, or of its run folder."""
-    path = Path(policy.origin)
-    return path.parent.name if path.stem == "policy" else path.stem

@@ -32,7 +32,7 @@ def plan(arguments: dict[str, Any]) -> list[Process]:
     """The nodes to start. Whatever is wrong with the input is raised here, once, before any of them runs."""
     settings = resolve(arguments)
     deployment = Deployment(settings)
-    deployment.monitor()
+    deployment.monitor()  # building one checks the brake and the safety settings
     deployment.require_trust(deployment.policy)
     given = {name: value for name, value in arguments.items() if value != ""}
     if settings.train == "robot" and deployment.mdp.signals.extended:

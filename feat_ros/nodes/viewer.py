@@ -16,7 +16,6 @@ from visualization_msgs.msg import MarkerArray
 
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import share
-from feat_ros.graph.deployment import name_of
 from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.live_page import Page, SimulationControls
 from feat_ros.nodes.loop_node import LATCHED, NEWEST, RELIABLE
@@ -77,14 +76,14 @@ class Viewer(GraphNode):
                 policy = load_policy(path)
                 if not (policy.manifest.task.is_brake or policy.manifest.mismatch(self.deployment.mdp)):
                     self.policies.setdefault(policy.identity, policy)
-        paths = {name_of(policy): policy.origin for policy in reversed(self.policies.values())}
+        paths = {policy.name: policy.origin for policy in reversed(self.policies.values())}
         controls = SimulationControls(
             reset=lambda: self.trigger("safety/reset" if self.console.mode == Mode.STOPPED else "sim/reset"),
             push=partial(self.trigger, "sim/push"),
             set_sigma=self.set_sigma,
             set_policy=lambda name: self.set_parameter_of("controller", "policy", paths[name]),
             sigma=self.settings.sigma[1],
-            policies=list(dict.fromkeys(name_of(policy) for policy in self.policies.values())),
+            policies=list(dict.fromkeys(policy.name for policy in self.policies.values())),
         )
         self.page.add_controls(controls)
 
@@ -112,7 +111,7 @@ class Viewer(GraphNode):
         self.console.hear_period(PeriodRecord.unpack(np.array(message.data)), time.monotonic())
 
     def on_version(self, message: String) -> None:
-        self.console.policy = name_of(policy) if (policy := self.policies.get(message.data)) else message.data
+        self.console.policy = policy.name if (policy := self.policies.get(message.data)) else message.data
 
     def run(self) -> None:
         """Sleep between frames, then read the backlog: waking for every message would cost far more."""

@@ -59,6 +59,12 @@ class Policy:
         if action.shape != expected.shape or not np.allclose(action, expected, rtol=0, atol=TOLERANCE):
             raise InputError(f"{origin}: its actions differ from the checks stored in it; the file is damaged")
 
+    @property
+    def name(self) -> str:
+        """That of its file, or of its run folder."""
+        path = Path(self.origin)
+        return path.parent.name if path.stem == "policy" else path.stem
+
     def blank_memory(self, count: int = 1) -> Array:
         """The memory at the start of an episode."""
         return np.zeros((count, self.manifest.memory_size), np.float32)
