@@ -10,6 +10,7 @@ from feat_ros.runtime.control import Control, Noise
 from feat_ros.runtime.frames import to_readings
 from feat_ros.runtime.readings import Sample
 from feat_ros.runtime.stamps import SECOND
+from feat_ros.safety.clocks import Clock
 from feat_ros.safety.deadman import BEAT_SECONDS, Deadman
 from feat_ros.safety.gate import Mode
 from feat_ros.safety.monitored_run import MonitoredRun
@@ -76,7 +77,8 @@ class _Robot:
 
     def __init__(self, loop: Loop, index: int, deployment: Deployment, seed: int) -> None:
         self.loop, self.index, self.steady = loop, index, 0.0
-        self.run = MonitoredRun(deployment.monitor(), self, deployment.clock(), lambda: self.steady)
+        clock = Clock() if deployment.settings.simulated else deployment.clock()  # this physics waits for nobody
+        self.run = MonitoredRun(deployment.monitor(), self, clock, lambda: self.steady)
         self.control, self.noise = Control(deployment.policy, seed), Noise(deployment.mdp, deployment.settings, seed)
         self.deadman, self.beat = None if deployment.settings.simulated else Deadman(), -BEAT_SECONDS
         self.read = loop.physics.state[index].copy()

@@ -103,6 +103,16 @@ def test_a_fault_is_noticed_within_two_control_periods(fault, reason, phase):
     assert loop.monitors[0].gate.mode is Mode.BRAKING and reason in loop.monitors[0].gate.reason
 
 
+def test_frozen_sensors_are_called_frozen_whichever_check_finds_them_first():
+    loop = Loop(24, seed=0, robot="hardware")
+    loop.run(2)
+    for index in range(24):
+        loop.run(0.01)
+        loop.faults[index] = "frozen"
+    loop.run(0.1)
+    assert all("frozen" in monitor.gate.reason for monitor in loop.monitors)
+
+
 @pytest.mark.parametrize(("velocity", "seconds"), [(4.0, 0.12), (0.0, 0.33)])
 def test_one_stuck_encoder_is_named_and_the_stop_ends_at_rest(velocity, seconds):
     (monitor,) = (loop := running()).monitors

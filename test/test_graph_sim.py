@@ -110,6 +110,18 @@ def test_tools_that_join_and_leave_do_not_stop_the_robot(ros):
     assert states[-1] == "ARMED"
 
 
+def test_a_simulator_that_is_held_up_is_no_fault(ros):
+    """Its robot stands still meanwhile, so no command is overdue."""
+    graph, states, speed = at_full_speed(ros)
+    simulator = graph.nodes()["simulator"]
+    for _ in range(3):
+        simulator.suspend()
+        time.sleep(0.15)
+        simulator.resume()
+        wait_for(lambda heard=len(speed): len(speed) > heard + 20)  # noqa: B008
+    assert states[-1] == "ARMED" and "BRAKING" not in states
+
+
 def test_a_requested_stop_holds_until_reset(ros):
     _, states, speed = at_full_speed(ros)
     ros.trigger("safety/stop")

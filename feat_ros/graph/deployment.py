@@ -7,7 +7,7 @@ from feat_ros.runtime.hardware import SIM_TOPICS, Hardware, Wiring
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Assembler
 from feat_ros.runtime.steering import Steering
-from feat_ros.safety.clocks import LOCKSTEP_PATIENCE, Clock, FollowingClock, SimulatorClock
+from feat_ros.safety.clocks import LOCKSTEP_PATIENCE, REAL_TIME_PATIENCE, Clock, FollowingClock, SimulatorClock
 from feat_ros.safety.handling import Handling
 from feat_ros.safety.monitor import Monitor
 from feat_ros.safety.position_handling import PositionHandling
@@ -48,8 +48,8 @@ class Deployment:
         return Steering(self.mdp.command_ranges, tour=self.settings.simulated and self.mdp.task.commands.any)
 
     def clock(self) -> Clock:
-        if self.settings.lockstep:
-            return FollowingClock(LOCKSTEP_PATIENCE)
+        if self.settings.simulated:
+            return FollowingClock(LOCKSTEP_PATIENCE if self.settings.lockstep else REAL_TIME_PATIENCE)
         return SimulatorClock() if self.settings.use_sim_time else Clock()
 
     def require_trust(self, policy: Policy) -> None:

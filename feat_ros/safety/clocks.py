@@ -3,6 +3,7 @@
 import math
 
 LOCKSTEP_PATIENCE = 5.0  # seconds without a step, after which time runs on by itself
+REAL_TIME_PATIENCE = 0.4  # the same in real time, where a busy computer holds our simulator up
 OFF_CLOCK = 1.0  # seconds between a stamp and /clock, past which the sensors are not on that clock
 
 

@@ -19,6 +19,7 @@ RUNNING = 1.0  # m/s by odometry, at which no reading can stand still
 STRIDING = 3.0  # rad/s of the fastest joint: the same, without odometry
 THRASHING = 2.5  # the joints' motion, in RateCheck's tolerances, at which the base cannot be still
 MOTIONLESS = 0.1  # the base's motion, likewise
+FROZEN = "frozen: new stamps carry the same values"
 
 
 class _Activity:
@@ -38,6 +39,11 @@ class _Activity:
         pairs = zip(feed.values, self._values, self.changes, strict=False)
         self.changes = [then if new == old else now for new, old, then in pairs] or [now] * len(feed.values)
         self.stamp, self._values = feed.stamp, feed.values
+
+    @property
+    def repeats(self) -> bool:
+        """Whether the last reading was the same as the one before it, in every value."""
+        return self.heard > max(self.changes)
 
 
 class SensorHealth:
@@ -98,7 +104,7 @@ class SensorHealth:
         running = self._is_running()
         for feed in self.feeds:
             if self._is_frozen(feed, now, running, should_move_since):
-                return f"{feed.name}: frozen: new stamps carry the same values"
+                return f"{feed.name}: {FROZEN}"
         return self._stuck_encoder(now, running) or self._lie
 
     def lateness(self, now: float) -> str | None:
@@ -163,7 +169,7 @@ class SensorHealth:
     def _find_lie(self) -> str | None:
         for feed, check in self._checks:
             if check.fault:
-                return f"{feed.name}: {check.fault}"
+                return f"{feed.name}: {FROZEN if self._activity[feed].repeats else check.fault}"
         joints, imu = (self._rates[feed].motion for feed in self.feeds[:2])
         if THRASHING < joints < math.inf and imu < MOTIONLESS:
             return "imu: it shows no motion while the joints move fast"
