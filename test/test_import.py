@@ -377,14 +377,11 @@ def test_the_documented_layout_and_a_scorecard_that_shows_a_wrong_joint_order(fe
     folded = [0, 0.8, -1.5, 0, 1.3, -2.7] * 2
     wrong, printed = scored("wrong", {"joints": NAMES, "default_pose": folded})
     assert wrong.manifest.scorecard.figures["falls"].mean == 1
-    assert "order of joints" in printed and "train for longer" not in printed
+    assert "order of joints" in printed and "train for longer" not in printed and "harden it" in printed
 
     network.unlink()
     assert feat("evaluate", right.origin, "--episodes", 2)[0] == 0
     assert "imported_from=still.onnx" in feat("inspect", right.origin)[1]
-    code, _, error = feat("transfer", "--source", right.origin, "--out", "hardened")
-    assert code == 2 and "an imported policy cannot be trained on yet" in error
-    assert not (tmp_path / "hardened").exists()
 
 
 def test_by_default_a_clean_policy_gets_enough_episodes_to_pass_a_tight_limit(feat, tmp_path):

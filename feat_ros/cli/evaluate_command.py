@@ -16,6 +16,7 @@ from feat_ros.evaluation.acceptance import Standard, scorecard
 from feat_ros.evaluation.episodes import Evaluation, EvaluationSettings, run_episodes, scene_for, summarise
 from feat_ros.evaluation.outcomes import FALL_LIMIT
 from feat_ros.runtime.policy import load_policy
+from feat_ros.safety.shield import NONE
 from feat_ros.task.definition import Task
 from feat_ros.task.scorecard import Scorecard
 
@@ -77,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
         results.append((summarise(outcomes, scene.mdp, level), card))
     passing = [evaluation for evaluation, _ in takewhile(lambda result: _passes(result[1]), results)]
 
-    report: dict[str, Any] = {"policy": policy.origin, "identity": policy.identity}
+    report: dict[str, Any] = {"policy": policy.origin, "identity": policy.identity, "shield": levels[0].shield}
     report["results"] = [_entry(*result) for result in results]
     if judged:
         report |= verdict.model_dump(exclude_none=True)
@@ -89,8 +90,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _require_savable(name: str, levels: list[EvaluationSettings]) -> None:
-    if len(levels) > 1 or levels[0].task:
-        raise InputError("--save stores one scorecard, on the policy's own task; give one --sigma and no --task")
+    if len(levels) > 1 or levels[0].task or levels[0].shield != NONE:
+        raise InputError("--save stores the policy's own scorecard; give one --sigma, and neither --task nor --shield")
     if absolute(name).exists() or not absolute(name).parent.is_dir():
         raise InputError(f"{name}: --save needs a new file in a folder that exists")
 
@@ -131,7 +132,9 @@ def _text(results: list[Result], report: dict[str, Any]) -> str:
     for evaluation, card in results:
         each_cost = ", ".join(f"{name} {cost:.5f}" for name, cost in evaluation.costs.items())
         means = ", ".join(f"mean {name} {mean:.4g}" for name, mean in evaluation.means.items())
-        notes = [*[each_cost] * (len(evaluation.costs) > 1), *[means] * bool(means), *(card.failures if card else ())]
+        notes = [*[each_cost] * (len(evaluation.costs) > 1), *[means] * bool(means)]
+        notes += [f"the shield drove {evaluation.shielded:.1%} of the steps"] * (report["shield"] != NONE)
+        notes += card.failures if card else ()
         lines += [f"sigma {evaluation.disturbance['sigma']}: {note}" for note in notes]
     if "largest_passing_sigma" in report:
         largest = report["largest_passing_sigma"]

@@ -26,7 +26,7 @@ def add_flags(
             continue
         span = name in Disturbance.model_fields
         options: dict[str, Any] = {}
-        if field.annotation is bool:
+        if field.annotation is bool or field.default == "false":
             options = {"nargs": "?", "const": "true"}
         elif get_origin(field.annotation) is tuple and not span:
             options = {"nargs": "*"}

@@ -37,7 +37,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "--period", type=float, metavar="SECONDS", help="the control period, if no file gives it (default: the task's)"
     )
     defaults = {"episodes": f"{VERDICT_EPISODES}, or more if the task's limits need it", **USUAL_NOISE}
-    add_flags(parser, EvaluationSettings, skip=("task",), defaults=defaults, title="the scorecard")
+    add_flags(parser, EvaluationSettings, skip=("task", "shield"), defaults=defaults, title="the scorecard")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -8,12 +8,14 @@ from typing import NoReturn
 
 from feat_ros import __version__
 from feat_ros.core.errors import InputError, exit_code, nearest
+from feat_ros.core.progress import showing_progress
 
 COMMANDS = {
     "run": "start the ROS 2 graph, with the arguments of transfer.launch.py",
     "new": "write a task and a hardware config for a robot's model",
     "train": "pre-train a constrained policy",
     "transfer": "train a policy on under noise",
+    "shield": "train a recovery policy and a risk estimate that guard a robot's policies",
     "evaluate": "measure return, cost and falls; with --verdict, judge them",
     "export": "write the policy of a run's latest checkpoint",
     "import": "wrap a network from another trainer into a policy file, and score it",
@@ -49,7 +51,8 @@ def dispatch(words: list[str]) -> int | None:
     arguments, unknown = parser.parse_known_args(rest)
     for word in unknown:
         raise InputError(f"unknown argument '{word}'; {nearest(word.partition('=')[0], parser._option_string_actions)}")
-    code: int | None = command.run(arguments)
+    with showing_progress():
+        code: int | None = command.run(arguments)
     return code
 
 

@@ -3,6 +3,7 @@
 import argparse
 import shlex
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,17 @@ from feat_ros.cli.flags import add_flags, given
 from feat_ros.core.config import read_yaml
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute, relative_to_file
-from feat_ros.task.definition import BRAKE_TASK, Task
+from feat_ros.task.definition import Task
 from feat_ros.training.recipes import DEFAULT_METHOD, resolve
-from feat_ros.training.run_settings import RunSettings
+from feat_ros.training.run_settings import SHIELD_ONLY, RunSettings
 
 LOG_SECONDS = 10
 ONLY_IN_FILES = ("judged_under", "rehearsal")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_run_flags(parser, ("source", "beta", "leash", "least_std", "keep_source", "rehearse"), dict(resolve({}, "")))
+    for_transfers = ("source", "beta", "leash", "least_std", "keep_source", "rehearse", "distillation", *SHIELD_ONLY)
+    add_run_flags(parser, for_transfers, dict(resolve({}, "")))
 
 
 def add_run_flags(parser: argparse.ArgumentParser, skip: tuple[str, ...], defaults: dict[str, Any]) -> None:
@@ -46,21 +48,23 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
     from feat_ros.training.run import Run
 
     columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True))
-    with Progress(*columns, refresh_per_second=2) as bar:
-        task, logged = bar.add_task("starting", visible=False), time.monotonic()
+    bar = Progress(*columns, refresh_per_second=2)  # started late and stopped early, since other steps have bars too
+    with ExitStack() as shown:
+        task, logged = bar.add_task(""), time.monotonic()
 
         def watch(run: Run, row: dict[str, float]) -> None:
             nonlocal logged
             text = f"{run.steps:,} steps  return {row['return']:,.0f}  {_costs(row, run.scene.task)}"
-            bar.update(task, description=text, completed=run.iteration, total=run.settings.iterations, visible=True)
+            bar.update(task, description=text, completed=run.iteration, total=run.settings.iterations)
+            if not bar.live.is_started:
+                shown.enter_context(bar)
             if not bar.console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
                 logged = time.monotonic()
                 print(f"{text}  {bar.tasks[0].time_remaining or 0:.0f} s left", flush=True)
             if run.iteration == run.settings.iterations and will_judge(run):
+                shown.close()
                 print(f"Judging the policy on {run.settings.episodes_to_judge(run.scene.task):,} episodes.", flush=True)
 
-        if settings.get("task") == BRAKE_TASK and not arguments.resume:
-            print("Searching for the safest stop without sensors first; this takes some minutes.", flush=True)
         try:
             path = train(arguments.out, arguments.resume, watch, arguments.config or "settings", **settings)
         except KeyboardInterrupt:

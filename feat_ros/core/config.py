@@ -47,6 +47,12 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _true_or_false(value: Any) -> Any:
+    word = str(value).lower()
+    return "true" if word in ("true", "on", "yes", "1") else "false" if word in ("false", "off", "no", "0") else value
+
+
+Switch = Annotated[str, BeforeValidator(_true_or_false)]  # "true", "false", or the name of a file
 Whole = Annotated[int, BeforeValidator(_scientific)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 Method = Literal["robust", "cpo", "feat", "cpo_plus", "feat_plus"]

@@ -36,6 +36,7 @@ class Standard:
     least_return: float | None = None
     unit: str = "episodes"
     more: str = "use more --episodes"
+    remedy: str | None = None  # for any figure that fails, where more training is not what to try
 
     @classmethod
     def of(cls, task: Task, fall_limit: float = FALL_LIMIT) -> "Standard":
@@ -136,10 +137,10 @@ def lost_causes(candidate: Outcomes, standard: Standard, source: Outcomes, plann
 
 def _risks(outcomes: Outcomes, standard: Standard) -> list[Risk]:
     costs = [
-        Risk(f"cost/{name}", samples, limit, "train for longer, or with a lower --aim")
+        Risk(f"cost/{name}", samples, limit, standard.remedy or "train for longer, or with a lower --aim")
         for (name, limit), samples in zip(standard.costs.items(), outcomes.costs.T, strict=True)
     ]
-    remedy = "train for longer, or with --end-on-fall and a higher --fall-cost"
+    remedy = standard.remedy or "train for longer, or with --end-on-fall and a higher --fall-cost"
     falls = Risk("falls", outcomes.fell.astype(bool), standard.falls, remedy)
     stops = Risk("stops", outcomes.stopped.astype(bool), standard.stops, remedy)
     return [*costs, falls, stops]

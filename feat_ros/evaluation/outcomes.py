@@ -21,6 +21,7 @@ class Outcomes:
     costs: Array  # [rows, constraints]: the share of steps that broke each
     fell: Array
     stopped: Array  # the monitor braked, or would have at a hard limit
+    shielded: Array = field(default_factory=lambda: np.zeros(0))  # steps that a shield drove
     means: Array = field(default_factory=lambda: np.zeros(0))  # [rows, the task's reported signals], in simulation
 
     def __len__(self) -> int:

@@ -22,7 +22,7 @@ class Deployment:
     def __init__(self, settings: GraphSettings) -> None:
         self.settings = settings
         self.policy = load_policy(settings.policy)
-        self.mdp = self.policy.manifest.mdp()
+        self.mdp = self.policy.mdp
         self.period = self.mdp.task.control_period
         try:
             hardware = Hardware(topics=SIM_TOPICS) if settings.simulated else settings.hardware
@@ -70,7 +70,7 @@ class Deployment:
         brake = load_policy(name or shipped_policy(DEFAULT_BRAKE))
         if not brake.manifest.task.is_brake:
             raise InputError(f"brake: {brake.origin} was not trained to stop; train one with `feat train --task brake`")
-        difference = brake.manifest.mismatch(self.mdp, same_observation=False)
+        difference = brake.manifest.mismatch(self.mdp, but_for=["observation"])
         if difference and name:
             raise InputError(f"brake: {brake.origin} does not fit the policy's robot, where {difference}")
         if difference and not self.settings.simulated:
@@ -78,6 +78,6 @@ class Deployment:
                 "brake: the shipped brake does not fit this robot; train one with `feat train --task brake --brake-for "
                 "POLICY` and give brake:=FILE, or accept brake:=damping"
             )
-        if not difference and not brake.manifest.mdp().sensors <= self.wiring.sensors:
+        if not difference and not brake.mdp.sensors <= self.wiring.sensors:
             raise InputError(f"brake: {brake.origin} needs odometry; give hardware.topics.odom")
         return None if difference else brake

@@ -16,10 +16,10 @@ from feat_ros.task.signals import Signals
 # Radians from the standing pose to an action of 1. Foreign targets lie far outside a joint's range when they ask for
 # much torque, and this holds even the customary output limit of 100 at a scale of 0.25.
 TARGET_REACH = 32.0
-OWN_NETWORK_KEYS = ("gait", "last_action", "history", "estimated", "privileged", "symmetric")
-OWN_TRAINING_KEYS = ("pretraining", "transfer")
+OWN_GAIT_KEYS: dict[str, Any] = {"gait": True, "symmetric": True, "pretraining": {"imitation"}}
 GAIT_SIGNALS = ("feet.lift_error", "clock")
 ACTION_SIGNALS = ("last_action", "action_rate")
+LISTS_OF_SIGNALS = ("reported", "estimated", "privileged")
 
 
 def imported_task(mdp: Mdp, layout: NetworkLayout) -> tuple[Task, list[str]]:
@@ -36,7 +36,7 @@ def imported_task(mdp: Mdp, layout: NetworkLayout) -> tuple[Task, list[str]]:
         **_drive(mdp, layout),
         **_fair_demands(mdp, layout, notes),
     }
-    kept = task.model_dump(exclude={*OWN_NETWORK_KEYS, *OWN_TRAINING_KEYS})
+    kept = task.model_dump(exclude=OWN_GAIT_KEYS)
     return validate(Task, kept | changes, f"task {task.name}, without what only its own policies can do"), notes
 
 
@@ -112,5 +112,5 @@ def _fair_demands(mdp: Mdp, layout: NetworkLayout, notes: list[str]) -> dict[str
     return {
         "constraints": constraints,
         "reward": [term for term in task.reward if term.signal not in unfair],
-        "reported": [name for name in task.reported if name not in unfair],
+        **{key: [name for name in getattr(task, key) if name not in unfair] for key in LISTS_OF_SIGNALS},
     }

@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -39,7 +39,6 @@ from feat_ros.task.signals import ODOMETRY
 TRIAL_ROBOTS, TRIAL_STEPS = 8, 250  # of the short run that shows the observation's usual values
 LEAST_SPREAD = 0.01
 ROUND_EPISODES, MOST_EPISODES = 500, 5000  # for a scorecard, unless the user asks for a number
-ADVICE_TO_TRAIN = re.compile(r"[;,] (or )?train for longer.*")  # in a failure; it does not apply to an import
 
 
 class Imported(NamedTuple):
@@ -94,9 +93,8 @@ def episodes_needed(task: Task) -> int:
 
 def scored(imported: Imported, settings: EvaluationSettings) -> Scored:
     outcomes = run_episodes(imported.policy, imported.scene, settings)
-    card = scorecard(outcomes, Standard.of(imported.scene.task), settings, settings.seed)
-    failures = tuple(ADVICE_TO_TRAIN.sub("", failure) for failure in card.failures)
-    card = card.model_copy(update={"failures": failures})
+    standard = replace(Standard.of(imported.scene.task), remedy="harden it with `feat transfer`")
+    card = scorecard(outcomes, standard, settings, settings.seed)
     means = summarise(outcomes, imported.scene.mdp, settings).means
     return Scored(imported.policy.amended(scorecard=card), card, means)
 

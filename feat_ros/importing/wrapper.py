@@ -19,7 +19,11 @@ SAME = 1e-5  # between actions whose sums differ only in their order
 
 
 class Wrapper:
-    """The memory holds the parts that are needed, in the order of `_places`. It is all zeros at the first step."""
+    """The memory holds the parts that are needed, in the order of `_places`. It is all zeros at the first step.
+
+    The network's last output is stored less what the last action accounts for. So a caller that applies another action,
+    and writes it to the memory, changes that output too.
+    """
 
     def __init__(self, network: Network, plan: InputPlan) -> None:
         self.network, self.plan, self.layout = network, plan, plan.layout
@@ -93,7 +97,7 @@ class Wrapper:
         steps = self.plan.frame
         sources = ["observation"]
         if "output" in memory:
-            sources.append(memory["output"])
+            sources.append(graph.apply("Add", memory["output"], self._output_of(graph, memory["action"])))
         if "phase" in memory:
             sources.append(self._beat(graph, memory["phase"]))
         raw = graph.difference(graph.columns(graph.join(*sources), steps.columns), steps.offset)
@@ -149,4 +153,13 @@ class Wrapper:
         if part == "phase":
             advanced = graph.apply("Add", now, self.plan.phase_step)
             return graph.apply("Sub", advanced, graph.apply("Floor", advanced))
-        return output if part == "output" else "action"
+        return graph.apply("Sub", output, self._output_of(graph, "action")) if part == "output" else "action"
+
+    def _output_of(self, graph: GraphBuilder, action: str) -> str:
+        """The part of the network's output that grows with `action`."""
+        plan, drive = self.plan, self.layout.drive
+        in_its_order = [plan.mdp.robot.joints.index(joint) for joint in plan.joints]
+        if drive is None:
+            return graph.columns(action, in_its_order)
+        ours, its = plan.mdp.actuation.scale[in_its_order], per_joint(drive.scale, plan.joints, "drive.scale")
+        return graph.apply("Mul", graph.columns(action, in_its_order), ours / np.where(its, its, np.inf))

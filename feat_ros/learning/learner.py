@@ -12,6 +12,7 @@ from torch import Tensor
 from feat_ros.core.arrays import Array
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.advantages import advantages, free_energy
+from feat_ros.learning.batch import Batch, flat
 from feat_ros.learning.gaussian import divergence, log_density
 from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner_settings import LearnerSettings
@@ -20,34 +21,12 @@ from feat_ros.learning.policy_step import policy_step
 from feat_ros.learning.regression import Critics, fit
 
 
-@dataclass
-class Batch:
-    """Steps as `[steps, envs, ...]` float32 arrays."""
-
-    seen: Array  # the observation that the policy was given
-    truth: Array  # the same before noise, then the estimated and the privileged signals
-    memory: Array
-    features: Array
-    action: Array  # as sampled, before clipping
-    reward: Array
-    costs: Array  # [..., constraints]: the 0/1 costs, or their smooth bounds
-    cut: Array  # the next row does not follow from this one; true throughout the last row
-    ended: Array  # no more reward will come
-    last_seen: Array  # [cuts, ...]: the observation after each cut step, in the order of np.nonzero(cut)
-    last_truth: Array
-    density: Array | None = None  # log density of the action, if an earlier policy sampled it
-
-
 @dataclass(frozen=True)
 class Anchor:
     """The source policy's answer at each state of a batch, and how far the policy is from it."""
 
     source: tuple[Tensor, Tensor] | None  # its mean `[n, actions]` and log std; None in pre-training
     information: Array  # [n]: k(s) = KL(π(·|s) ‖ π_source(·|s))
-
-
-def flat(array: Array) -> Tensor:
-    return torch.from_numpy(array).flatten(0, 1)
 
 
 def _with_hidden(seen: Tensor, truth: Tensor) -> Tensor:
@@ -96,6 +75,10 @@ class Learner:
                 tensor[shared] = weights[name][shared]
             else:
                 tensor.copy_(weights[name])
+        self.begin_transfer()
+
+    def begin_transfer(self) -> None:
+        """From here on, the information cost counts from the actor as it is now."""
         if self.settings.least_std:
             self.actor.log_std.clamp_(min=math.log(self.settings.least_std))
         self.source = self.actor.theta.clone()
@@ -127,7 +110,7 @@ class Learner:
         """Improve the actor and the critics. With a `helper` they learn side by side, to the same result."""
         settings, actor = self.settings, self.actor
         activations = actor.activations(flat(batch.features))
-        anchor = self._anchor(activations)
+        anchor = self._anchor(batch, activations)
         information = float(anchor.information.mean())
 
         critic_inputs = self._critic_inputs(batch)
@@ -149,16 +132,28 @@ class Learner:
 
         self._tighten(cost_error, in_recovery=bool(report["recovery"]))
         if self.source is None:
-            known = _with_hidden(flat(batch.seen), flat(batch.truth))
-            mirror = actor.layout.mirror
-            actor.normaliser.update(torch.cat((known, mirror.known(known))) if mirror else known)
+            self.normalise(batch)
         return report | {"information": information, "std": float(actor.log_std.exp().mean())}
 
-    def _anchor(self, activations: list[Tensor]) -> Anchor:
+    def normalise(self, batch: Batch) -> None:
+        known = _with_hidden(flat(batch.seen), flat(batch.truth))
+        mirror = self.actor.layout.mirror
+        self.actor.normaliser.update(torch.cat((known, mirror.known(known))) if mirror else known)
+
+    def warm_up(self, batch: Batch) -> None:
+        """Teach the critics and the filter, and leave the actor's network as it is."""
+        critic_inputs = self._critic_inputs(batch)
+        _, value_targets = self._advantages(batch, critic_inputs, np.zeros(batch.reward.size, np.float32))
+        self._regress(batch, critic_inputs, value_targets, self._minibatches(batch.reward.size))
+
+    def _anchor(self, batch: Batch, activations: list[Tensor]) -> Anchor:
         features, mean = activations[0], activations[-1]
         if self.source is None:
             return Anchor(None, np.zeros(len(features), np.float32))
-        source_mean = self.actor.activations(features, self.source)[-1]
+        if batch.source_action is None:
+            source_mean = self.actor.activations(features, self.source)[-1]
+        else:
+            source_mean = flat(batch.source_action)
         source_log_std = self.source[-self.actor.actions :]
         information = divergence(mean, self.actor.log_std, source_mean, source_log_std)
         return Anchor((source_mean, source_log_std), information.numpy())
@@ -229,9 +224,12 @@ class Learner:
 
     def _regress(self, batch: Batch, inputs: Tensor, targets: Tensor, minibatches: Tensor) -> None:
         fit(self.critics.network, self.optimisers["critics"], inputs, self.critics.rescale(targets), minibatches)
+        if self.filter_learns:
+            self._fit_filter(batch, minibatches[: len(minibatches) // self.settings.critic_epochs])
+
+    def _fit_filter(self, batch: Batch, minibatches: Tensor) -> None:
         actor = self.actor
-        if actor.filter is not None and self.filter_learns:
+        if actor.filter is not None:
             filter_inputs, guess = actor.filter_inputs(flat(batch.seen), flat(batch.memory))
             truth = actor.normaliser(flat(batch.truth)[:, : actor.estimate_size])
-            one_epoch = minibatches[: len(minibatches) // self.settings.critic_epochs]
-            fit(actor.filter, self.optimisers["filter"], filter_inputs, (truth - guess)[None], one_epoch)
+            fit(actor.filter, self.optimisers["filter"], filter_inputs, (truth - guess)[None], minibatches)

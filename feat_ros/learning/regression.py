@@ -54,12 +54,23 @@ class Regressor(nn.Module):
                 parameter.grad = reflection.symmetric(parameter.grad.flatten(1)).view_as(parameter)
 
 
-def fit(network: Regressor, optimiser: torch.optim.Optimizer, inputs: Tensor, targets: Tensor, batches: Tensor) -> None:
-    """One step on the squared error for each row of sample indices in `batches`."""
+def fit(
+    network: Regressor,
+    optimiser: torch.optim.Optimizer,
+    inputs: Tensor,
+    targets: Tensor,
+    batches: Tensor,
+    chances: bool = False,
+) -> None:
+    """One step for each row of sample indices in `batches`.
+
+    The loss is the squared error, or for `chances` the cross-entropy, of which the outputs are the logits.
+    """
     for rows in batches:
         optimiser.zero_grad()
         output = network(inputs.index_select(0, rows))
-        output.backward((output.detach() - targets.index_select(1, rows)) / len(rows))
+        prediction = output.detach().sigmoid() if chances else output.detach()
+        output.backward((prediction - targets.index_select(1, rows)) / len(rows))
         network.mirror_gradients()
         optimiser.step()
 

@@ -28,7 +28,7 @@ class Control:
 
     def __init__(self, policy: Policy, seed: int) -> None:
         self.policy = self.upcoming = policy
-        self.mdp = policy.manifest.mdp()
+        self.mdp = policy.mdp
         self.exploring = False
         self.last: Decision | None = None
         self._clock = PeriodClock(self.mdp.task.control_period)
@@ -36,7 +36,7 @@ class Control:
         self._memory, self._episode = policy.blank_memory(), ""
 
     def require_fit(self, policy: Policy) -> None:
-        if difference := policy.manifest.mismatch(self.mdp):
+        if difference := policy.manifest.mismatch(self.mdp, but_for=["drive.scale"]):
             raise InputError(f"{policy.origin} does not fit the running robot, where {difference}")
 
     def forget(self) -> None:
@@ -65,7 +65,7 @@ class Control:
             deviation, draw = np.array(policy.manifest.exploration), self._rng.standard_normal(len(action))
             action, density = action + deviation * draw, float(-0.5 * draw @ draw - np.log(deviation).sum())
             self._memory[0, : len(action)] = action.clip(-1, 1)[: self._memory.shape[1]]
-        command = self.mdp.actuation.command(action.clip(-1, 1))
+        command = policy.mdp.actuation.command(action.clip(-1, 1))
         self.last = Decision(sample.stamp, policy, seen, memory[0], action, density, command)
         return self.last
 

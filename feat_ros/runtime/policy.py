@@ -1,6 +1,7 @@
 """Loading a policy file, which is trusted with nothing until it has passed every check."""
 
 import hashlib
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from feat_ros.core.errors import InputError
 from feat_ros.core.files import locate, read_bytes
 from feat_ros.runtime.onnx_messages import messages
 from feat_ros.task.manifest import FORMAT_VERSION, MANIFEST_KEY, parse_manifest
+from feat_ros.task.mdp import Mdp
 
 MAX_BYTES = 128 << 20
 TOLERANCE = 1e-3
@@ -65,17 +67,37 @@ class Policy:
         path = Path(self.origin)
         return path.parent.name if path.stem == "policy" else path.stem
 
+    @cached_property
+    def mdp(self) -> Mdp:
+        return self.manifest.mdp()
+
+    @property
+    def is_imported(self) -> bool:
+        return "imported_from" in self.manifest.training
+
     def blank_memory(self, count: int = 1) -> Array:
         """The memory at the start of an episode."""
         return np.zeros((count, self.manifest.memory_size), np.float32)
 
     def act(self, observation: Array, memory: Array) -> tuple[Array, Array]:
         """`[n, observations]` raw values and `[n, memory_size]` to actions and the next memory."""
+        unread = np.zeros((len(observation), len(self.manifest.robot.joints))) if self.manifest.shield else None
+        action, *next_memory = self._session.run(self._outputs, self._inputs(observation, memory, unread))
+        return action, next_memory[0] if next_memory else memory
+
+    def assess(self, observation: Array, memory: Array, proposed: Array) -> tuple[Array, Array, Array]:
+        """A shield's `act`, and then the risk `[n]` of taking the `proposed` actions in place of its own."""
+        inputs = self._inputs(observation, memory, proposed)
+        risk, action, *next_memory = self._session.run(["risk", *self._outputs], inputs)
+        return action, next_memory[0] if next_memory else memory, risk[:, 0]
+
+    def _inputs(self, observation: Array, memory: Array, proposed: Array | None) -> dict[str, Array]:
         inputs = {"observation": np.asarray(observation, np.float32)}
-        if not self.manifest.memory_size:
-            return self._session.run(self._outputs, inputs)[0], memory
-        action, memory = self._session.run(self._outputs, inputs | {"memory": memory})
-        return action, memory
+        if self.manifest.memory_size:
+            inputs["memory"] = memory
+        if proposed is not None:
+            inputs["proposed"] = np.asarray(proposed, np.float32)
+        return inputs
 
     def amended(self, **changes: Any) -> "Policy":
         """The same networks in today's format, with `changes` to the manifest."""
@@ -111,6 +133,8 @@ class Policy:
         expected = {"observation": [len(manifest.observation)], "action": [len(manifest.robot.joints)]}
         if manifest.drive:
             expected["target"] = expected["action"]
+        if manifest.shield:
+            expected |= {"proposed": expected["action"], "risk": [1]}
         if manifest.memory_size:
             expected |= {name: [manifest.memory_size] for name in ("memory", "next_memory")}
         found = {

@@ -34,10 +34,9 @@ class Handling(ABC):
 
     def __init__(self, mdp: Mdp, safety: Safety, limits: Array, brake: Policy | None) -> None:
         self.mdp, self.safety, self.limits, self.brake = mdp, safety, limits, brake
-        self._brake_mdp = brake.manifest.mdp() if brake else mdp
 
     def start_brake(self) -> "BrakePolicy | None":
-        return BrakePolicy(self.brake, self._brake_mdp) if self.brake else None
+        return BrakePolicy(self.brake) if self.brake else None
 
     def at_rest(self, state: Array, leeway: float = 1.0) -> Array:
         """`[...]`, for states of any batch shape."""
@@ -86,8 +85,8 @@ class Handling(ABC):
 class BrakePolicy:
     """Runs a policy once in each control period."""
 
-    def __init__(self, policy: Policy, mdp: Mdp) -> None:
-        self._policy, self._mdp = policy, mdp
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self._mdp = policy, policy.mdp
         self._clock = PeriodClock(self._mdp.task.control_period)
         self._memory = policy.blank_memory()
 

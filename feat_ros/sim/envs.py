@@ -23,7 +23,7 @@ class Envs:
         starts: Array | None = None,
         end_on_fall: bool = False,
     ) -> None:
-        self.mdp, self.starts = scene.mdp, starts
+        self.mdp, self.starts, self.rng = scene.mdp, starts, rng
         self.end_on_fall = end_on_fall or scene.task.fall_ends_episode
         self.physics = Physics(scene, disturbance, count, rng, threads)
         self.sensors = Sensors(disturbance, count, self.mdp.channels, rng)
@@ -40,7 +40,7 @@ class Envs:
         return {"seen": self.seen, "age": self.age, **parts, **(self.whole.arrays() if self.whole else {})}
 
     def reset(self, ids: Array) -> None:
-        self.physics.reset(ids, None if self.starts is None else self.physics.rng.choice(self.starts, len(ids)))
+        self.physics.reset(ids, None if self.starts is None else self.rng.choice(self.starts, len(ids)))
         self.sensors.reset(ids)
         self.falls.reset(ids)
         if self.whole:
@@ -48,18 +48,24 @@ class Envs:
         self.seen[ids] = self.sensors.read(self.mdp.observe(self.state[ids]), ids)
         self.age[ids] = 0
 
-    def step(self, action: Array) -> Array:
+    def step(self, action: Array, kp: Array | None = None, kd: Array | None = None) -> Array:
         """Apply actions in [-1, 1]. Returns the states that they led to; `seen` and `falls` are then up to date.
 
         `state` and `seen` also show any push or new command that came next.
         """
-        state = self.physics.step(action)
+        state = self.physics.step(action, kp, kd)
         if self.whole:
             state = self.whole.advance(state, action)
         self.seen[:] = self.sensors.read(self.mdp.observe(self.state))
         self.falls.update(state)
         self.age += 1
         return state
+
+    def sensed_state(self) -> Array:
+        """`state`, with each observed value as it was seen."""
+        sensed = self.state.copy()
+        sensed[:, self.mdp.observed] = self.seen
+        return sensed
 
     def interrupted(self) -> Array:
         """Where a push or a new command followed the last step."""

@@ -59,17 +59,19 @@ class Physics:
         self.motor_errors = np.zeros((count, scene.model.nu))  # shares of each motor's strength
         self.until_push = np.zeros(count)  # seconds
         self.pushed = np.zeros(count, bool)  # after the state that the last step returned
-        self._gains: tuple[Array | None, Array | None] = None, None  # in place of the task's
+        self._gains_vary = False  # once any have been given in place of the task's
         base_mass = disturbance.mass[0] * scene.model.body_mass[scene.base_body]
         if disturbance.payload[0] < 0 and base_mass + disturbance.payload[0] <= 0:
             raise InputError(f"payload: the base weighs {base_mass:.3g} kg, so take off less than that")
         depth = 1 + math.ceil(disturbance.delay[1] / self.seconds)
         self.commands = np.zeros((count, depth, scene.model.nu))  # newest first
+        self.gains = np.zeros((count, depth, 2, scene.model.nu))  # the kp and kd of each command, by joint
         self.blend = np.zeros((count, self.substeps, depth))  # each command's share of each physics step
+        self.blend[..., 0] = 1
 
     def arrays(self) -> dict[str, Array]:
         """The live arrays that hold this object's state. Call `apply_factors` after writing to them."""
-        own = {"state": self.state, "commands": self.commands, "blend": self.blend}
+        own = {"state": self.state, "commands": self.commands, "gains": self.gains, "blend": self.blend}
         drawn = {"delay": self.delay, "motor_errors": self.motor_errors, "until_push": self.until_push}
         return {"mujoco": self.batch.state, **own, **drawn, **self.factors}
 
@@ -94,12 +96,13 @@ class Physics:
         if self._terrain:
             self._terrain.reset(ids, self.factors["roughness"][ids], rng)
             self.qpos[ids, self.scene.height_address] += self.factors["roughness"][ids]
-        self.apply_factors(ids)
         if self.disturbance.delay[1]:
             self.delay[ids] = self.disturbance.draw("delay", ids, rng)
             late = self.delay[ids, None, None] / model.opt.timestep
             begins = late - self.substeps * np.arange(self.blend.shape[2]) - np.arange(self.substeps)[:, None]
             self.blend[ids] = np.clip(begins + self.substeps, 0, 1) - np.clip(begins, 0, 1)
+        self.gains[ids] = self._actuation.kp, self._actuation.kd
+        self.apply_factors(ids)
         self.state[ids] = self.scene.state(self.qpos[ids], self.qvel[ids])
         self.commands[ids] = 0
         if self._actuation.is_position:  # until the first command arrives, the servos hold still
@@ -136,24 +139,26 @@ class Physics:
     def _tune_servos(self) -> None:
         """A weak servo gives less of the torque that its gains ask for, and has a lower limit."""
         field, motors, strengths = self.batch.expand, self.scene.motors, self._strengths()
-        kp, kd = (gain * strengths[:, motors] for gain in self._actuation.gains(*self._gains))
+        kp, kd = np.einsum("cd,cdgj->gcj", self.blend.mean(1), self.gains) * strengths[:, motors]
         field("actuator_gainprm")[:, motors, 0] = kp
         field("actuator_biasprm")[:, motors, 1] = -kp
         field("actuator_biasprm")[:, motors, 2] = -kd
         field("actuator_forcerange")[:] = strengths[..., None] * self.model.actuator_forcerange
 
-    def step(self, action: Array) -> Array:
-        """Apply `[count, joints]` actions, and return the states that they led to."""
+    def step(self, action: Array, kp: Array | None = None, kd: Array | None = None) -> Array:
+        """Apply `[count, joints]` actions, and return the states that they led to. `drive` explains the gains."""
         if self._actuation.is_position:
-            return self.drive(self._actuation.command(action))
+            return self.drive(self._actuation.command(action), kp, kd)
         return self._advance(action * self.scene.control_scale)
 
     def drive(self, command: Array, kp: Array | None = None, kd: Array | None = None) -> Array:
-        """`step`, for joint commands. Gains, `[joints]` or `[count, joints]`, replace the task's, without delay."""
+        """`step`, for joint commands. Gains, `[joints]` or `[count, joints]`, replace the task's for this command."""
         if not self._actuation.is_position:
             return self.step(self._actuation.action(command))
-        if any(gain is not None for gain in (kp, kd, *self._gains)):
-            self._gains = kp, kd
+        self._gains_vary |= kp is not None or kd is not None
+        if self._gains_vary:
+            self.gains[:, 1:] = self.gains[:, :-1]
+            self.gains[:, 0, 0], self.gains[:, 0, 1] = self._actuation.gains(kp, kd)
             self._tune_servos()
         return self._advance(command)
 

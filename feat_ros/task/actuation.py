@@ -53,6 +53,13 @@ class Actuation:
         kp, kd = self.gains(kp, kd)
         return np.asarray(kp * (command - state[..., self.robot.positions]) - kd * state[..., self.robot.velocities])
 
+    def matching(self, command: Array, state: Array, other: "Actuation") -> Array:
+        """The action that asks for the same torque in `state` as `command` does of the drive `other`."""
+        if not self.is_position:
+            return self.action(command)
+        surplus = other.torque(command, state) - self.torque(command, state)
+        return self.action(command + surplus / self.kp)
+
     def held(
         self, command: Array, state: Array, limits: Array, kp: Array | None = None, kd: Array | None = None
     ) -> Array:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Self
 from xml.etree.ElementTree import ParseError
 
@@ -43,6 +43,14 @@ class BlindStop(Settings):
         return np.array([np.interp(seconds, self.times, column) for column in zip(*self.actions, strict=True)])
 
 
+class Takeover(Settings):
+    """When a shield's recovery policy drives. A risk is the chance of soon breaking a limit that the shield guards."""
+
+    above: float = Field(ge=0, le=1)  # it takes over from an action with a higher risk
+    shortest: NonNegativeFloat  # seconds until it hands back, at an action within that risk
+    longest: PositiveFloat  # seconds on end, after which the monitor stops the robot
+
+
 class Gains(Settings):
     """What a position drive must be set to, joint by joint, for programs that run the file by themselves."""
 
@@ -67,6 +75,7 @@ class Manifest(Settings):
     checks: Annotated[tuple[Check, ...], Field(min_length=1, max_length=64)]
     drive: Gains | None = None
     blind_stop: BlindStop | None = None
+    shield: Takeover | None = None  # a shield also takes `proposed`, and gives its `risk`
     scorecard: Scorecard | None = None
 
     @model_validator(mode="after")
@@ -94,8 +103,8 @@ class Manifest(Settings):
     def mdp(self) -> Mdp:
         return Mdp(self.task, self.robot)
 
-    def mismatch(self, other: Mdp, same_observation: bool = True) -> str | None:
-        """The first difference that keeps this policy from driving the robot of `other`."""
+    def mismatch(self, other: Mdp, but_for: Collection[str] = ()) -> str | None:
+        """The first difference that keeps this policy from driving the robot of `other`, but for the named ones."""
         own = self.mdp()
         shared = ("joints", "gears", "torque_limits", "base", "height_zero")
         pairs = {
@@ -104,10 +113,12 @@ class Manifest(Settings):
             "drive": (self.drive, Gains.of(other)),
             "drive.scale": (own.actuation.scale.tolist(), other.actuation.scale.tolist()),
             "the standing pose": (own.actuation.offset.tolist(), other.actuation.offset.tolist()),
+            "observation": (self.observation, other.observation_names),
         }
-        if same_observation:
-            pairs["observation"] = self.observation, other.observation_names
-        return next((f"{key} is {theirs}, not {ours}" for key, (ours, theirs) in pairs.items() if ours != theirs), None)
+        for key, (ours, theirs) in pairs.items():
+            if ours != theirs and key not in but_for:
+                return f"{key} is {theirs}, not {ours}"
+        return None
 
 
 def require_version(found: Any, known: int, origin: object) -> None:

@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 
 from feat_ros.core.arrays import Array
+from feat_ros.core.progress import counting
 from feat_ros.evaluation.episodes import play
 from feat_ros.runtime.policy import Policy
 from feat_ros.sim.envs import Envs
@@ -60,7 +61,7 @@ def plan_blind_stop(scene: Scene, starts: Array, seed: int) -> BlindStop:
     physics = Physics(scene, RUNNING, POPULATION * TRIALS, rng)
     mean, spread = np.zeros((2, joints)), np.full((2, joints), 0.4)
     complete = scene.mdp.signals.complete
-    for _ in range(GENERATIONS):
+    for _ in counting(GENERATIONS, "Searching for the safest stop without sensors"):
         postures = rng.normal(mean, spread, (POPULATION, 2, joints)).clip(-1, 1)
         physics.reset(np.arange(len(physics.state)), np.tile(rng.choice(starts, TRIALS), (POPULATION, 1)))
         plans, danger = [_plan(posture) for posture in postures], np.zeros(len(physics.state))

@@ -13,18 +13,30 @@ from torch import Tensor
 from feat_ros import __version__
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.learning.learner import Learner
+from feat_ros.learning.shield_learner import ShieldLearner
 from feat_ros.runtime.policy import MAX_BYTES, TOLERANCE, Policy, sealed
 from feat_ros.sim.model_files import pack
 from feat_ros.sim.scene import Scene
 from feat_ros.task.definition import GYMNASIUM
-from feat_ros.task.manifest import FORMAT_VERSION, LEARNER_KEY, MANIFEST_KEY, BlindStop, Check, Gains, Manifest
+from feat_ros.task.manifest import (
+    FORMAT_VERSION,
+    LEARNER_KEY,
+    MANIFEST_KEY,
+    BlindStop,
+    Check,
+    Gains,
+    Manifest,
+    Takeover,
+)
 from feat_ros.training.policy_graph import policy_graph
 
 OPSET, IR_VERSION = 17, 8
 STORED_CHECKS, PROBES = 4, 256
 
 
-def export(learner: Learner, scene: Scene, training: dict[str, Any], blind_stop: BlindStop | None = None) -> Policy:
+def export(
+    learner: Learner, scene: Scene, training: dict[str, Any], blind_stop: BlindStop | None, takeover: Takeover | None
+) -> Policy:
     """The policy, once ONNX Runtime has given the same answers as torch."""
     actor, rng = learner.actor, np.random.default_rng(0)
     mean, deviation = (
@@ -51,9 +63,10 @@ def export(learner: Learner, scene: Scene, training: dict[str, Any], blind_stop:
         ),
         drive=Gains.of(scene.mdp),
         blind_stop=blind_stop,
+        shield=takeover,
     )
     model = helper.make_model(
-        policy_graph(actor, scene.mdp.actuation),
+        policy_graph(actor, scene.mdp.actuation, learner.risk_network if isinstance(learner, ShieldLearner) else None),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="feat_ros",
@@ -64,7 +77,12 @@ def export(learner: Learner, scene: Scene, training: dict[str, Any], blind_stop:
         model, {MANIFEST_KEY: manifest.model_dump_json(), LEARNER_KEY: weights, **pack(task.model, scene.files)}
     )
     policy = Policy(sealed(model), "the exported policy")
-    for found, wanted in zip(policy.act(observation.numpy(), memory.numpy()), expected, strict=True):
+    pairs = list(zip(policy.act(observation.numpy(), memory.numpy()), expected, strict=True))
+    if isinstance(learner, ShieldLearner):
+        proposed = expected[0].roll(1, 0)
+        risk = learner.risk(actor.features(observation, memory), proposed, expected[0])
+        pairs.append((policy.assess(observation.numpy(), memory.numpy(), proposed.numpy())[2], risk))
+    for found, wanted in pairs:
         if not np.allclose(found, wanted.numpy(), rtol=0, atol=TOLERANCE):
             raise RunError("the exported policy does not give the trained network's actions")
     return policy

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from feat_ros.core.errors import InputError
-from feat_ros.learning.gaussian import Linearised
 from feat_ros.learning.learner import Learner
 from feat_ros.sim.commands import CommandSampler
 from feat_ros.sim.gait import Stride
 from feat_ros.sim.scene import Scene
+from feat_ros.training.distillation import imitate
 
 EXAMPLES, MINIBATCH, RATE = 32_768, 256, 3e-3
 
@@ -40,7 +40,5 @@ def imitate_gait(learner: Learner, scene: Scene) -> None:
     optimiser = torch.optim.Adam([actor.theta], RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
     for rows in rng.integers(EXAMPLES, size=(steps, MINIBATCH)):
-        linear = Linearised(actor, actor.activations(torch.from_numpy(features[rows])))
-        actor.theta.grad = linear.divergence_gradient(wanted[rows], actor.log_std)[0]
-        optimiser.step()
+        imitate(actor, optimiser, torch.from_numpy(features), wanted, rows[None])
         schedule.step()

@@ -12,12 +12,13 @@ import numpy as np
 from feat_ros.core.config import to_yaml
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import absolute, write_atomic
-from feat_ros.sim.envs import Envs
-from feat_ros.task.disturbance import Mixture
+from feat_ros.learning.shield_learner import ShieldLearner
 from feat_ros.training import judging
+from feat_ros.training.distillation import AnchoredRollout
 from feat_ros.training.folder import CANDIDATE, CONFIG, POLICY, RunFolder, has_checkpoint
 from feat_ros.training.rollout import Rollout
 from feat_ros.training.run import Run
+from feat_ros.training.shield_rollout import ShieldRollout
 
 Watcher = Callable[[Run, dict[str, float]], bool | None]
 
@@ -106,11 +107,14 @@ def _conclude(run: Run, folder: RunFolder) -> Path:
 
 def _rollout(run: Run) -> Rollout:
     """The run's envs, where its checkpoint left them."""
-    settings, rng = run.settings, np.random.default_rng([run.settings.seed, 2])
-    starts = run.state.beginning.starts
-    conditions = Mixture.of(settings, settings.rehearsal) if settings.rehearsal else settings
-    envs = Envs(run.scene, conditions, settings.envs, rng, settings.threads, starts, settings.end_on_fall)
-    rollout = Rollout(envs, run.learner.actor, rng)
+    rng, beginning = np.random.default_rng([run.settings.seed, 2]), run.state.beginning
+    rollout: Rollout
+    if isinstance(run.learner, ShieldLearner):
+        rollout = ShieldRollout(run.envs(rng), run.learner, rng, beginning.guarded)
+    elif beginning.source and beginning.source.is_imported:
+        rollout = AnchoredRollout(run.envs(rng), run.learner.actor, rng, beginning.source)
+    else:
+        rollout = Rollout(run.envs(rng), run.learner.actor, rng)
     if run.state.rollout:
         rollout.restore(run.state.rollout)
     return rollout

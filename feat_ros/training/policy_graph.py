@@ -9,6 +9,7 @@ from torch import Tensor
 
 from feat_ros.learning.actor import CLIP, Actor
 from feat_ros.learning.layout import Clock
+from feat_ros.learning.regression import Regressor
 from feat_ros.runtime.policy import MEAN
 from feat_ros.task.actuation import Actuation
 from feat_ros.task.definition import Gait
@@ -46,8 +47,11 @@ class GraphBuilder:
             value = self.apply(activation, self.apply("Gemm", value, weight, bias))
         return self.apply("Gemm", value, *layers[-1], name=name)
 
+    def regressor(self, value: str, network: Regressor) -> str:
+        return self.network(value, [(weight[0], bias[0]) for weight, bias in network.layers], "Relu")
 
-def policy_graph(actor: Actor, actuation: Actuation) -> onnx.GraphProto:
+
+def policy_graph(actor: Actor, actuation: Actuation, risk: Regressor | None) -> onnx.GraphProto:
     graph, layout = GraphBuilder(), actor.layout
     mean, deviation = actor.normaliser.mean[: layout.observations], actor.normaliser.deviation[: layout.observations]
     estimate = graph.clip(graph.apply("Div", graph.apply("Sub", "observation", mean), deviation), CLIP)
@@ -55,9 +59,8 @@ def policy_graph(actor: Actor, actuation: Actuation) -> onnx.GraphProto:
     if actor.filter is None:
         earlier = graph.columns("memory", actor.actions, actor.past_size)
     else:
-        layers = [(weight[0], bias[0]) for weight, bias in actor.filter.layers]
         past = graph.columns("memory", 0, actor.past_size)
-        correction = graph.network(graph.join(estimate, *past, *clock), layers, "Relu")
+        correction = graph.regressor(graph.join(estimate, *past, *clock), actor.filter)
         guess = graph.apply("Pad", estimate, torch.tensor((0, 0, 0, layout.estimated)))
         estimate, earlier = graph.clip(graph.apply("Add", guess, correction), CLIP), []
     last_action = graph.columns("memory", 0, min(actor.actions, actor.past_size))
@@ -74,6 +77,11 @@ def policy_graph(actor: Actor, actuation: Actuation) -> onnx.GraphProto:
         scaled = graph.apply("Mul", "action", torch.tensor(actuation.scale).float())
         graph.apply("Add", scaled, torch.tensor(actuation.offset).float(), name="target")
         outputs.append(_port("target", actor.actions))
+    if risk is not None:
+        logit = graph.regressor(graph.join(features, "proposed", graph.apply("Sub", "proposed", "action")), risk)
+        graph.apply("Sigmoid", logit, name="risk")
+        inputs.append(_port("proposed", actor.actions))
+        outputs.append(_port("risk", 1))
     return helper.make_graph(graph.nodes, "policy", inputs, outputs, graph.constants)
 
 

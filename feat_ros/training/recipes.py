@@ -5,9 +5,9 @@ from typing import Any
 from feat_ros.core.config import validate
 from feat_ros.core.errors import InputError, nearest
 from feat_ros.learning.learner_settings import INHERITED
+from feat_ros.runtime.policy import Policy
 from feat_ros.task.definition import Task
 from feat_ros.task.disturbance import Disturbance, covering
-from feat_ros.task.manifest import Manifest
 from feat_ros.training.run_settings import TRANSFER_STEPS, RunSettings
 
 DEFAULT_METHOD = "robust"
@@ -77,6 +77,18 @@ TRANSFER: dict[str, dict[str, Any]] = {
     "cpo_plus": _WARM | _PLUS,
     "feat_plus": _WARM | _PLUS | {"beta": 300, "leash": 0},
 }
+SHIELD: dict[str, Any] = {
+    "steps": 3_000_000,
+    "beta": "inf",
+    "keep_source": False,
+    "rehearse": False,
+    "feedback": 0,  # a recovery begins in danger, so its cost is always over the limit
+    "urgency": 0.5,
+    "fall_cost": 40,
+    "minibatch": 256,
+}
+SHIELD_NOISE = Disturbance.model_validate({"sigma": (0, 0.3)})  # at least
+WIDEST_FIRST_STD = 0.15  # of a copy of an imported policy
 BRAKE = _PLUS | {
     "method": "cpo",
     "steps": 10_000_000,
@@ -120,15 +132,21 @@ def brake_settings(given: dict[str, Any], origin: str) -> RunSettings:
     return resolve(BRAKE | given, origin)
 
 
-def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Manifest) -> RunSettings:
-    """`given`, over the task's own settings, over what the transfer takes from its source, over the method's."""
+def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Policy) -> RunSettings:
+    """`given`, over the task's own settings, over what the transfer takes from its source, over the method's.
+
+    An imported source is treated as if it had been pre-trained as the task says.
+    """
     given = task.transfer | given
-    known = RunSettings.model_fields.keys() - {"steps"}  # a policy exported before its first update has none
-    trained = {name: value for name, value in source.training.items() if name in known}
-    before = validate(RunSettings, trained, "the source's account of its training")
+    usual = pretraining_settings({}, origin, task)
+    before = usual if source.is_imported else _account_of(source)
     taken = {"task": task.name, "shared_critics": before.shared_critics} | {
         name: getattr(before, name) for name in INHERITED
     }
+    if source.is_imported:
+        given = {"initial_std": min(usual.initial_std, WIDEST_FIRST_STD)} | given
+    if given.get("shield_for"):
+        given = _shield_settings(task, usual, before, source.is_imported) | given
     asked = resolve(given, origin)
     if asked.method == "robust":
         aim = _aim_for(task, asked.smooth_cost)
@@ -139,10 +157,28 @@ def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Ma
     for name in INHERITED:
         widths = getattr(before, name)
         adds_filter = name == "filter_hidden" and not widths
-        if getattr(settings, name) != widths and not adds_filter:
+        if getattr(settings, name) != widths and not (adds_filter or source.is_imported):
             raise InputError(
                 f"{origin}: {name}: the source has {list(widths)}, and a transfer keeps that; leave it out"
             )
+    return settings
+
+
+def can_gain_a_filter(task: Task) -> bool:
+    return not (task.last_action or task.history or task.gait or task.estimated)
+
+
+def _account_of(source: Policy) -> RunSettings:
+    known = RunSettings.model_fields.keys() - {"steps"}  # a policy exported before its first update has none
+    trained = {name: value for name, value in source.manifest.training.items() if name in known}
+    return validate(RunSettings, trained, "the source's account of its training")
+
+
+def _shield_settings(task: Task, usual: RunSettings, source: RunSettings, is_imported: bool) -> dict[str, Any]:
+    """A shield trains under the conditions of the task's pre-training, with a state filter if it can have one."""
+    settings = SHIELD | dict(covering(usual, SHIELD_NOISE)) | {"judged_under": usual.judged_under or USUAL_NOISE}
+    if not source.filter_hidden and (is_imported or can_gain_a_filter(task)):
+        settings["filter_hidden"] = _ROBUST_SOURCE["filter_hidden"]
     return settings
 
 

@@ -11,7 +11,7 @@ import torch
 from feat_ros.core.arrays import Array
 from feat_ros.evaluation.outcomes import Outcomes
 from feat_ros.learning.actor import Actor
-from feat_ros.learning.learner import Batch
+from feat_ros.learning.batch import Batch
 from feat_ros.runtime.stamps import SECOND
 from feat_ros.runtime.steps import Driver, MonitorStep, PolicyStep
 from feat_ros.task.mdp import Mdp

@@ -2,11 +2,12 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from feat_ros.core.arrays import Array
 from feat_ros.core.errors import RunError
 from feat_ros.learning.actor import Actor
-from feat_ros.learning.learner import Batch
+from feat_ros.learning.batch import Batch
 from feat_ros.sim.envs import Envs
 from feat_ros.task.disturbance import Mixture
 from feat_ros.task.mdp import Mdp
@@ -50,17 +51,16 @@ class Rollout:
             for step in range(steps):
                 seen[step], before[step], memory[step] = envs.seen, envs.state, self.memory
                 features.append(actor.features(live_seen, live_memory))
-                action[step] += actor.activations(features[-1])[-1].numpy()
+                action[step] = self._choose(features[-1], noise=action[step])
                 applied = action[step].clip(-1, 1)
                 if actor.memory_size:
                     self.memory[:] = actor.remember(features[-1], live_memory, torch.from_numpy(applied)).numpy()
                 was_down[step] = envs.falls.down
-                after[step] = envs.step(applied)
+                after[step] = self._step(applied)
                 next_seen[step], down[step], over[step] = envs.seen, envs.falls.down, envs.over()
                 interrupted[step] = envs.interrupted()
                 if over[step].any():
-                    envs.reset(np.flatnonzero(over[step]))
-                    self.memory[over[step]] = 0
+                    self._reset(over[step])
         cut = over | interrupted  # no action earned a push or a new command, so advantages do not reach across one
         cut[-1] = True
         reward, costs = score(mdp, after, action, smooth)
@@ -77,7 +77,22 @@ class Rollout:
             last_seen=next_seen[cut],
             last_truth=mdp.truth(after[cut]).astype(np.float32),
         )
-        return batch, self._figures(batch, after, fell=down & ~was_down)
+        return self._extended(batch, after), self._figures(batch, after, fell=down & ~was_down)
+
+    def _choose(self, features: Tensor, noise: Array) -> Array:
+        """The action of each robot, before clipping."""
+        return np.asarray(noise + self.actor.activations(features)[-1].numpy())
+
+    def _step(self, action: Array) -> Array:
+        return self.envs.step(action)
+
+    def _reset(self, over: Array) -> None:
+        self.envs.reset(np.flatnonzero(over))
+        self.memory[over] = 0
+
+    def _extended(self, batch: Batch, after: Array) -> Batch:
+        """The batch, with whatever else this kind of rollout has noted."""
+        return batch
 
     def _figures(self, batch: Batch, after: Array, fell: Array) -> dict[str, float]:
         """The figures of the robots under the run's own conditions. Those that rehearse a source's have one more.

@@ -13,19 +13,31 @@ import torch
 from feat_ros.core.config import validate
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import shipped_policy
+from feat_ros.learning.batch import Batch
 from feat_ros.learning.layout import Layout
-from feat_ros.learning.learner import Batch, Learner
+from feat_ros.learning.learner import Learner
+from feat_ros.learning.shield_learner import ShieldLearner
 from feat_ros.runtime.policy import Policy, load_policy
+from feat_ros.safety.shield import ITS_OWN
+from feat_ros.sim.envs import Envs
 from feat_ros.sim.model_files import pack, unpack
 from feat_ros.sim.scene import Scene, scene_of
 from feat_ros.sim.symmetry import symmetry_of
 from feat_ros.task.definition import Task, load_task
+from feat_ros.task.manifest import Takeover
 from feat_ros.task.signals import SIMULATOR
 from feat_ros.training.brakes import plan_blind_stop, running_states, stumbling_states
+from feat_ros.training.distillation import AnchoredRollout, distil, scene_for_copy
 from feat_ros.training.export import export, require_exportable, source_weights
 from feat_ros.training.first_steps import imitate_gait
 from feat_ros.training.folder import RunFolder, read_checkpoint
-from feat_ros.training.recipes import brake_settings, pretraining_settings, resolve, transfer_settings
+from feat_ros.training.recipes import (
+    brake_settings,
+    can_gain_a_filter,
+    pretraining_settings,
+    resolve,
+    transfer_settings,
+)
 from feat_ros.training.run_settings import MAY_CHANGE, NOT_STORED, RunSettings
 from feat_ros.training.run_state import Beginning, RunState, prefixed, under
 
@@ -39,7 +51,9 @@ class Run:
         self.settings, self.scene = settings, scene
         self.state = state or RunState(Beginning())
         layout = Layout.of(scene.mdp, symmetry_of(scene) if scene.task.symmetric else None)
-        self.learner = Learner(settings, layout, scene.mdp.limits, settings.seed)
+        self.learner = (ShieldLearner if settings.shield_for else Learner)(
+            settings, layout, scene.mdp.limits, settings.seed
+        )
         self.iteration, self.steps, self.seconds = 0, 0, 0.0
 
     @classmethod
@@ -76,27 +90,22 @@ class Run:
     @classmethod
     def _transfer(cls, given: dict[str, Any], origin: str, source: Policy) -> Self:
         own = source.manifest.task
-        if "imported_from" in source.manifest.training:
-            raise InputError(
-                f"{source.origin}: an imported policy cannot be trained on yet; it can be evaluated and run as it is"
-            )
         if own.is_brake:
             raise InputError(f"{source.origin}: a brake is not transferred; train one with `feat train --task brake`")
         name = str(given.get("task", own.name))
         task = own if name == own.name else load_task(name)
-        settings = transfer_settings(given, origin, task, source.manifest)
+        settings = transfer_settings(given, origin, task, source)
         scene = scene_of(source, task.with_limit(settings.limit))
-        if len(task.constraints) != len(own.constraints):
-            raise InputError(
-                f"{origin}: task: it must have as many constraints as the source's, whose critics it takes"
-            )
-        for key in NETWORK_KEYS:
-            if getattr(task, key) != getattr(own, key):
-                raise InputError(f"{origin}: task: its `{key}` must be the source's, whose networks it takes")
-        plain = not (own.last_action or own.history or own.gait or own.estimated)
-        if settings.filter_hidden and not source.manifest.training.get("filter_hidden") and not plain:
-            raise InputError(f"{origin}: filter_hidden: a filter cannot be added under this task; leave it out")
-        run = cls(settings, scene, RunState(Beginning(source_identity=source.identity, source=source)))
+        guarded = tuple(_guardable(name, scene) for name in settings.shield_for)
+        state = RunState(Beginning(source_identity=source.identity, source=source, guarded=guarded))
+        if source.is_imported:
+            run = cls(settings, scene_for_copy(source, scene, settings.conditions), state)
+            require_exportable(run.learner, run.scene)
+            rng = np.random.default_rng([settings.seed, 8])
+            distil(run.learner, AnchoredRollout(run.envs(rng), run.learner.actor, rng, source), settings)
+            return run
+        _require_same_networks(task, settings, source, origin)
+        run = cls(settings, scene, state)
         try:
             run.learner.start_from(source_weights(source))
         except (KeyError, RuntimeError):
@@ -136,6 +145,10 @@ class Run:
         }
         folder.save(prefixed("learner/", learned) | state_arrays, notes)
 
+    def envs(self, rng: np.random.Generator) -> Envs:
+        settings, starts = self.settings, self.state.beginning.starts
+        return Envs(self.scene, settings.conditions, settings.envs, rng, settings.threads, starts, settings.end_on_fall)
+
     def learn(self, batch: Batch, figures: dict[str, float], helper: Executor | None = None) -> dict[str, float]:
         """One update. Returns the batch's `figures` with the update's own."""
         batch.costs[batch.ended] += self.settings.fall_cost
@@ -155,14 +168,37 @@ class Run:
 
     def export(self) -> Policy:
         """The current policy. Its account of the training names no folder of this machine."""
-        beginning = self.state.beginning
-        training = self.settings.model_dump(mode="json", exclude=set(NOT_STORED)) | {
+        settings, beginning = self.settings, self.state.beginning
+        training = settings.model_dump(mode="json", exclude=set(NOT_STORED)) | {
             "task": self.scene.task.name,
             "source": beginning.source_identity,
-            "brake_for": [Path(name).stem for name in self.settings.brake_for],
+            "brake_for": [Path(name).stem for name in settings.brake_for],
+            "shield_for": [policy.identity for policy in beginning.guarded],
             "steps": self.steps,
         }
-        return export(self.learner, self.scene, training, beginning.blind_stop)
+        takeover = Takeover(
+            above=settings.takeover, shortest=settings.shortest_takeover, longest=settings.longest_takeover
+        )
+        return export(self.learner, self.scene, training, beginning.blind_stop, takeover if beginning.guarded else None)
+
+
+def _guardable(name: str, scene: Scene) -> Policy:
+    policy = load_policy(name)
+    same_kind = policy.mdp.actuation.is_position == scene.mdp.actuation.is_position
+    if difference := policy.manifest.mismatch(scene.mdp, but_for=ITS_OWN if same_kind else ()):
+        raise InputError(f"{policy.origin} does not fit the first policy's robot, where {difference}")
+    return policy
+
+
+def _require_same_networks(task: Task, settings: RunSettings, source: Policy, origin: str) -> None:
+    own = source.manifest.task
+    if len(task.constraints) != len(own.constraints):
+        raise InputError(f"{origin}: task: it must have as many constraints as the source's, whose critics it takes")
+    for key in NETWORK_KEYS:
+        if getattr(task, key) != getattr(own, key):
+            raise InputError(f"{origin}: task: its `{key}` must be the source's, whose networks it takes")
+    if settings.filter_hidden and not source.manifest.training.get("filter_hidden") and not can_gain_a_filter(own):
+        raise InputError(f"{origin}: filter_hidden: a filter cannot be added under this task; leave it out")
 
 
 def _require_measurable(scene: Scene, origin: str) -> None:

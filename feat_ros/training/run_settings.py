@@ -8,7 +8,7 @@ from feat_ros.core.config import Method, Seed, Whole, listed
 from feat_ros.evaluation.outcomes import FALL_LIMIT
 from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.task.definition import BRAKE_TASK, Task
-from feat_ros.task.disturbance import Disturbance
+from feat_ros.task.disturbance import Disturbance, Mixture
 
 MAX_ENVS = 16_384
 MAX_BATCH = 1 << 20
@@ -16,7 +16,8 @@ PRETRAIN_STEPS, TRANSFER_STEPS = 2500 * 4096, 1000 * 4096
 
 VERDICT_EPISODES = 500
 
-MAY_CHANGE = ("steps", "threads", "checkpoint_seconds", "verdict_episodes", "fall_limit")  # on resuming
+SHIELD_ONLY = ("shield_for", "takeover", "shortest_takeover", "longest_takeover")
+MAY_CHANGE = ("steps", "threads", "checkpoint_seconds", "verdict_episodes", "fall_limit", *SHIELD_ONLY[1:])  # resuming
 NOT_STORED = ("threads", "checkpoint_seconds", "verdict_episodes")  # in a policy: they never change its networks
 
 
@@ -30,6 +31,15 @@ class RunSettings(LearnerSettings, Disturbance):
     source: str | None = Field(None, description="the policy to start from: a shipped name, a file or a run folder")
     brake_for: Annotated[tuple[str, ...], BeforeValidator(listed)] = Field(
         (), description="with the task `brake`: the policies whose running states it must stop from"
+    )
+    shield_for: Annotated[tuple[str, ...], BeforeValidator(listed)] = Field(
+        (), description="policies that the run trains a shield for; `source` becomes its recovery policy"
+    )
+    takeover: float = Field(0.01, gt=0, lt=1, description="the risk above which a shield takes over")
+    shortest_takeover: float = Field(1.0, ge=0, le=3600, description="seconds until a shield may hand back")
+    longest_takeover: float = Field(5.0, gt=0, le=3600, description="seconds of one takeover, until the monitor stops")
+    distillation: Whole = Field(
+        600_000, ge=1, le=10**9, description="steps in which our networks first learn to copy an imported source"
     )
     limit: float | None = Field(None, ge=0, le=1, description="limit on the first constraint's mean cost per step")
     end_on_fall: bool = Field(False, description="in training, end an episode at a fall even if the task does not")
@@ -65,9 +75,11 @@ class RunSettings(LearnerSettings, Disturbance):
     rehearsal: Disturbance | None = Field(None, description="those conditions; `rehearse` takes them from the source")
 
     @model_validator(mode="after")
-    def _beta_needs_a_source(self) -> Self:
+    def _needs_a_source(self) -> Self:
         if self.source is None and self.beta != float("inf"):
             raise ValueError("beta: FEAT needs a source policy; use `feat transfer --source`")
+        if self.source is None and self.shield_for:
+            raise ValueError("shield_for: a shield starts from a policy; use `feat shield`")
         return self
 
     def cooled(self, steps: int) -> Self:
@@ -78,6 +90,11 @@ class RunSettings(LearnerSettings, Disturbance):
     def episodes_to_judge(self, task: Task) -> int:
         """Unless it is told to, a run spends no more steps on one evaluation than it did on learning."""
         return self.verdict_episodes or min(VERDICT_EPISODES, -(-self.steps // task.episode_steps))
+
+    @property
+    def conditions(self) -> Disturbance:
+        """Those of the training envs."""
+        return Mixture.of(self, self.rehearsal) if self.rehearsal else self
 
     @property
     def trains_a_brake(self) -> bool:

@@ -19,6 +19,7 @@ class Beginning:
     learns_from: str = "simulation"  # or "robot"
     source_identity: str | None = None
     source: Policy | None = None  # a format-1 checkpoint has only the identity
+    guarded: tuple[Policy, ...] = ()  # those that a shield learns to take over from
     starts: Array | None = None  # a brake's start states, as rows of qpos and qvel
     blind_stop: BlindStop | None = None
 
@@ -61,6 +62,8 @@ class RunState:
         notes: dict[str, Any] = {"learns_from": beginning.learns_from, "source": beginning.source_identity}
         if beginning.source:
             arrays["source_file"] = np.frombuffer(beginning.source.data, np.uint8)
+        for index, policy in enumerate(beginning.guarded):
+            arrays[f"guarded/{index}"] = np.frombuffer(policy.data, np.uint8)
         if beginning.starts is not None:
             arrays["starts"] = beginning.starts
         if beginning.blind_stop:
@@ -77,11 +80,12 @@ class RunState:
     @classmethod
     def unpack(cls, arrays: dict[str, Array], notes: dict[str, Any], origin: str) -> Self:
         """The inverse of `pack`."""
-        source_file = arrays.get("source_file")
+        source_file, guarded = arrays.get("source_file"), under("guarded/", arrays)
         beginning = Beginning(
             learns_from=notes["learns_from"],
             source_identity=notes.get("source"),
             source=None if source_file is None else Policy(source_file.tobytes(), f"the source of {origin}"),
+            guarded=tuple(Policy(guarded[str(index)].tobytes(), origin) for index in range(len(guarded))),
             starts=arrays.get("starts"),
             blind_stop=BlindStop(**notes["blind_stop"]) if "blind_stop" in notes else None,
         )
