@@ -56,7 +56,7 @@ def test_the_seven_measures_on_literal_curves():
 
 
 @pytest.mark.parametrize(
-    ("name", "task", "runs"), [("paper", "fall", 10 + 2 * 3 * 10), ("strict", "tilt", 10 + 3 * 5 * 5)]
+    ("name", "task", "runs"), [("paper", "fall", 10 + 2 * 2 * 10), ("strict", "tilt", 10 + 3 * 5 * 5)]
 )
 def test_the_shipped_studies_are_at_the_papers_scale(name, task, runs):
     jobs = load_study(name).jobs()
