@@ -2,10 +2,13 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
-NODES = ("simulator", "noise_injector", "controller", "safety_monitor", "deadman", "trainer", "recorder", "viewer")
+NODES = (
+    *("simulator", "noise_injector", "controller", "safety_monitor", "deadman"),
+    *("trainer", "adapter", "recorder", "viewer"),
+)
 SIM = ["mujoco>=4.2", "gymnasium>=1.2", "scipy>=1.11.1"]
-TRAIN = [*SIM, "torch>=2.6", "safetensors>=0.4", "tensorboard>=2.16"]
 ROBOT = ["mcap>=1.5", "rosbags>=0.11"]
+TRAIN = [*SIM, *ROBOT, "torch>=2.6", "safetensors>=0.4", "tensorboard>=2.16"]
 REPORT = [*ROBOT, "zstandard", "matplotlib>=3.8", "jinja2>=3.1", "scipy>=1.11.1"]
 VIEW = [*SIM, "viser>=1.1", "imageio>=2.34", "imageio-ffmpeg>=0.5", "pillow>=10.1"]
 COLCON = ["colcon-core", "colcon-ros", "colcon-bash", "colcon-recursive-crawl", "colcon-test-result", "setuptools<80"]

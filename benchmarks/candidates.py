@@ -24,8 +24,6 @@ class Trial:
 TRIALS = {
     "16 episodes": Trial(16, 16, 1000),
     "400 episodes": Trial(400, 400, 1000),
-    "A round on the robot": Trial(16, 96, 128),
-    "The proof on the robot": Trial(312, 96, 128),
 }
 BURSTS = (8, 64, 512)  # mean length in steps
 # The true costs of the source and of the candidate. A bad one is over both the limit and its source.

@@ -79,7 +79,7 @@ class _Robot:
         self.loop, self.index, self.steady = loop, index, 0.0
         clock = Clock() if deployment.settings.simulated else deployment.clock()  # this physics waits for nobody
         self.run = MonitoredRun(deployment.monitor(), self, clock, lambda: self.steady)
-        self.control, self.noise = Control(deployment.policy, seed), Noise(deployment.mdp, deployment.settings, seed)
+        self.control, self.noise = Control(deployment.policy), Noise(deployment.mdp, deployment.settings, seed)
         self.deadman, self.beat = None if deployment.settings.simulated else Deadman(), -BEAT_SECONDS
         self.read = loop.physics.state[index].copy()
 
@@ -90,9 +90,6 @@ class _Robot:
     def send(self, output: np.ndarray) -> None:
         if self.fault != "drive":
             self.loop.output[self.index] = output
-
-    def report(self, step: object) -> None:
-        pass
 
     def ros_time(self) -> float:
         return EPOCH + self.steady

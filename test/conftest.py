@@ -4,6 +4,9 @@ import hypothesis
 import pytest
 
 os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ORT_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+os.environ.setdefault(
+    "OPENBLAS_NUM_THREADS", "1"
+)  # as `feat` sets it; idle threads would spin on the other tests' core
 os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of nodes would compile the package anew
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

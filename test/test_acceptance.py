@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.candidates import GOOD, TRIALS, accepted
-from feat_ros.evaluation.acceptance import Standard, lost_causes, objections
+from benchmarks.candidates import GOOD, TRIALS, Trial, accepted
+from feat_ros.evaluation.acceptance import Standard, objections, trial_objections
 from feat_ros.evaluation.outcomes import Outcomes
 from feat_ros.runtime.policy import load_policy
 from feat_ros.training.judging import handover_refusal
@@ -74,14 +74,14 @@ def test_the_fewest_episodes_that_a_refusal_asks_for_are_exactly_enough(limit):
 
 def test_a_trial_is_given_up_once_no_clean_ending_could_save_it():
     source, start = episodes(100, tilt=0.05), episodes(4, disasters=1)
-    assert lost_causes(start, STANDARD, source, planned=17) and not lost_causes(start, STANDARD, source, planned=19)
-    assert "return fell" in lost_causes(episodes(16, returns=100), STANDARD, source, planned=16)[0]
+    assert trial_objections(start, STANDARD, source, 4 / 17) and not trial_objections(start, STANDARD, source, 4 / 19)
+    assert "return fell" in trial_objections(episodes(16, returns=100), STANDARD, source, 1)[0]
 
 
-@pytest.mark.parametrize("trial", ["400 episodes", "The proof on the robot"])
+@pytest.mark.parametrize("trial", [TRIALS["400 episodes"], Trial(312, 96, 128)], ids=["long rows", "short rows"])
 def test_bursts_do_not_hide_a_cost_over_the_limit(trial):
-    assert accepted((0.015, 0.025), 64, TRIALS[trial], 60, seed=100) <= 0.05
-    assert accepted(GOOD, 8, TRIALS[trial], 20, seed=100) >= 0.9
+    assert accepted((0.015, 0.025), 64, trial, 60, seed=100) <= 0.05
+    assert accepted(GOOD, 8, trial, 20, seed=100) >= 0.9
 
 
 def test_a_run_shows_its_limit_and_ends_with_a_scorecard_that_its_policy_keeps(feat, monkeypatch):

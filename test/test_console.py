@@ -5,7 +5,7 @@ import pytest
 
 from feat_ros.core.config import validate
 from feat_ros.reports.console import Console
-from feat_ros.safety.period_record import PeriodRecord
+from feat_ros.safety.period_record import Driver, PeriodRecord
 from feat_ros.safety.thresholds import Safety
 from feat_ros.task.definition import load_task
 
@@ -17,7 +17,7 @@ def figures(state, interventions=0, reason=""):
 def walker(simulated=True, **safety):
     console = Console(load_task("walker2d"), validate(Safety, safety, ""), simulated, "/lab")
     console.hear_figures(figures("ARMED") | {"recent_cost/speed": "0.25"}, 10)
-    console.hear_period(PeriodRecord(1, 2.5, False, np.array([0, 1]), np.array([0.1, 2.5])), 10)
+    console.hear_period(PeriodRecord(1, 2.5, False, Driver.SHIELD, 0.0, np.array([0, 1]), np.array([0.1, 2.5])), 10)
     return console
 
 
@@ -29,6 +29,7 @@ def test_every_constraint_is_shown_against_its_limit_and_its_tightest_hard_limit
 
 def test_nothing_that_is_a_second_old_is_shown_as_current():
     console = walker()
+    assert "The shield is driving" in console.banner(10.1)
     assert "ARMED" in console.banner(10.1) and "2.5 m/s" in console.details(10.1)
     assert "NO DATA" in console.banner(11) and "ARMED" not in console.banner(11)
     console.hear_figures(figures("STOPPED", 1, "joints: silent"), 11)

@@ -1,6 +1,5 @@
 """The simulated graph on real DDS, each node in its own process."""
 
-import csv
 import signal
 import time
 from contextlib import suppress
@@ -12,13 +11,14 @@ import onnxruntime
 import psutil
 import pytest
 import rclpy
+import yaml
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray, UInt64
 
 from feat_ros.bags.reader import Recording
 from feat_ros.evaluation.episodes import play
-from feat_ros.runtime.policy import Policy, load_policy
+from feat_ros.runtime.policy import load_policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import scene_of
 from feat_ros.task.definition import load_task
@@ -187,38 +187,38 @@ def test_a_transfer_beside_the_robot_is_taken_up_without_a_gap(ros, tmp_path):
     assert gaps.max() < 0.075e9
 
 
-def test_learning_from_the_running_robot_resumes_and_survives_the_trainer(ros, tmp_path):
-    (tmp_path / "small.yaml").write_text("training: {batch: 256, checkpoint_seconds: 0, limit: 1, fall_limit: 1}")
-    versions, states = ros.listen(String, "policy/version", LATCHED), ros.states()
-    good = ros.latched(UInt8MultiArray, "policy/update")
-    common = {
-        "train": "robot",
-        "policy": "cpo",
-        "lockstep": "true",
-        "config": "small.yaml",
-        "out": "learn",
-        "steps": 3000,
-    }
+def test_adapting_to_the_running_robot_finds_its_body_survives_the_trainer_and_resumes(ros, tmp_path, feat):
+    training = "{envs: 16, batch: 256, limit: 0.5, fall_limit: 0.4, verdict_episodes: 12}"
+    (tmp_path / "small.yaml").write_text(f"training: {training}\nadaptation: {{seconds: 10, rounds: 1}}")
+    versions, states = ros.latched(String, "policy/version"), ros.states()
+    body = {"mass": 1.2, "delay": 0.01, "sigma": 0.15}
+    common = {"train": "robot", "lockstep": "true", "config": "small.yaml", "out": "learn", "steps": 256, **body}
     graph = ros.run(**common)
-    wait_for(lambda: len(versions) > 4, 60)
-    graph.nodes()["trainer"].kill()
-    time.sleep(1)
-    densities = ros.listen(Float64MultiArray, "policy/step", keep=lambda message: message.data[3])
-    wait_for(lambda: len(densities) > 20)
-    assert np.isnan(densities).all() and versions[-1] in (Policy(bytes(data), "").identity for data in good[-2:])
+    wait_for(lambda: (tmp_path / "learn/round1/fit.yaml").exists(), 60)
+    graph.nodes()["adapter"].kill()
     torques = ros.listen(Float64MultiArray, "sim/commands")
     wait_for(lambda: len(torques) > 300 and states[-1:] == ["ARMED"])
     graph.signal(signal.SIGINT)
     assert graph.wait() == 1
-    graph = ros.run(**common, resume="true")
+    fitted = yaml.safe_load((tmp_path / "learn/round1/fit.yaml").read_text())
+    assert all(fitted[name][0] <= true <= fitted[name][1] < 1.5 * true for name, true in body.items())
+
+    graph = ros.run(**common, resume="true", record="bag")
     wait_for(lambda: "finished" in graph.output, 90)
     learned = load_policy(tmp_path / "learn")
     wait_for(lambda: versions[-1] == learned.identity)
-    with (tmp_path / "learn/metrics.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    assert [int(row["iteration"]) for row in rows] == list(range(1, len(rows) + 1))
-    assert int(rows[-1]["steps"]) >= 3000 and max(float(row["information"]) for row in rows) > 0
-    assert learned.manifest.training["source"] == load_policy("cpo").identity
+    assert "kept policy" in graph.output and learned.manifest.training["source"] == load_policy("feat_plus").identity
+    graph.signal(signal.SIGINT)
+    assert (summary := graph.summary())["shield"] == load_policy("shield").identity and summary["periods"] >= 200
+
+
+def test_shielded_periods_are_published_recorded_and_reported(ros, feat):
+    shielded = ros.listen(UInt64, "safety/shielded", LATCHED)
+    graph = ros.run(policy="cpo", sigma=0.3, shield="true", lockstep="true", duration=40, record="bag")
+    summary = graph.summary()
+    wait_for(lambda: shielded[-1:] == [summary["shielded_periods"]], 5)
+    assert summary["shielded_periods"] > 50 and f"{summary['takeovers']} takeovers" in graph.output
+    assert f"shield drove</td><td>{summary['shielded_periods']}</td>" in agreeing_report(feat, "bag", summary)
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])

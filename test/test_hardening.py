@@ -82,10 +82,10 @@ def test_a_hardened_go2_keeps_its_gains_resumes_exactly_and_can_replace_the_impo
     reach = max(np.abs(32 * action).max() for action, _ in islice(play(source, envs), 50))
     assert 0.8 * reach < hardened.manifest.task.drive.scale < 3 * reach
 
-    control, sample = Control(source, seed=0), Sample(1, "", envs.physics.state[0])
+    control, sample = Control(source), Sample(1, "", envs.physics.state[0])
     control.require_fit(hardened)
     control.upcoming = hardened
-    assert np.array_equal(control.answer(sample).command, Control(hardened, seed=0).answer(sample).command)
+    assert np.array_equal(control.answer(sample).command, Control(hardened).answer(sample).command)
 
 
 def test_a_copy_that_is_not_accepted_leaves_the_import_in_place(runner, tmp_path):

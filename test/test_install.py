@@ -109,7 +109,7 @@ def test_colcon_builds_a_package_that_runs(ros, source, flags):
     prefix = source.parents[1] / "install/feat_ros"
     assert (prefix / "share/ament_index/resource_index/packages/feat_ros").exists()
     assert (prefix / "share/feat_ros/launch/transfer.launch.py").exists()
-    for name in ("simulator", "noise_injector", "controller", "safety_monitor", "deadman", "trainer"):
+    for name in ("simulator", "noise_injector", "controller", "safety_monitor", "deadman", "trainer", "adapter"):
         assert os.access(prefix / "lib/feat_ros" / name, os.X_OK)
     graph = sourced(ros, source, prefix / "lib/feat_ros/feat", "run", "duration:=10", "lockstep:=true")
     assert graph.summary()["speed"] > 4 and str(source.parents[1]) in graph.output

@@ -98,8 +98,3 @@ def test_a_run_under_every_disturbance_resumes_exactly_and_transfers(tmp_path):
     assert train(tmp_path / "halves", resume=True, steps=512).read_bytes() == whole.read_bytes()
     moved = Run.load(train(tmp_path / "moved", source=str(whole), steps=128, envs=8, batch=128, payload=6).parent)
     assert moved.settings.kronecker and not torch.equal(moved.learner.actor.theta, moved.learner.source)
-
-
-def test_a_robot_cannot_learn_from_signals_that_only_a_simulator_knows():
-    with pytest.raises(InputError, match="only a simulator knows"):
-        Run.new({"task": "go2"} | SMALL, "", learns_from="robot")

@@ -55,7 +55,7 @@ def test_onnx_equals_torch_on_raw_input_with_a_sharp_normaliser(method):
 def test_an_output_bias_of_50_stays_within_each_gear():
     run = Run.new({"method": "cpo"}, "")
     run.learner.actor.layers[-1][1][:] = 50
-    decision = Control(run.export(), 0).answer(Sample(1, "", np.zeros(25)))
+    decision = Control(run.export()).answer(Sample(1, "", np.zeros(25)))
     assert list(decision.command) == [120, 90, 60, 120, 60, 30]
 
 

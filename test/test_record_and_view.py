@@ -100,6 +100,7 @@ def test_the_live_page_shows_a_moving_robot_on_loopback_only(ros, tmp_path):
         banner = page.get_by_role("status").first
         expect(banner).to_have_text("ARMED", timeout=40_000)
         expect(page.get_by_text("True against noisy")).to_be_visible()
+        expect(page).to_have_title("feat_ros console")
 
         def robot():
             red, _, blue = np.array(Image.open(io.BytesIO(page.screenshot(path=tmp_path / "page.png"))), int)[

@@ -283,6 +283,13 @@ def test_a_brake_is_trained_for_a_users_own_robot_and_fits_no_other(feat, monkey
     assert code == 2 and "does not fit" in errors
 
 
+def test_an_unfinished_run_says_how_to_get_its_policy(feat):
+    train("half done", watch=lambda *_: True, steps=512, **SMALL)
+    code, _, errors = feat("evaluate", "half done")
+    assert code == 2 and "feat train --out 'half done' --resume" in errors and "feat export 'half done'" in errors
+    assert feat("export", "half done")[0] == 0 and feat("inspect", "half done")[0] == 0
+
+
 def test_cooling_shrinks_the_steps_that_training_takes(tmp_path):
     train(tmp_path, method="cpo", steps=12 * 256, cooling=512, **SMALL)
     kl = [row["kl"] for row in metrics(tmp_path)]

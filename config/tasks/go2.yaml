@@ -55,14 +55,15 @@ transfer: &learner
 pretraining:
   <<: *learner
   method: cpo
-  steps: 1e7
+  steps: 2.8e7
+  settling: 2.6e7
   hidden: [128, 128]
   critic_hidden: [192, 96]
   filter_hidden: [192, 128]
   shared_critics: true
   true_critics: true
   smooth_cost: true
-  cooling: 3e6
+  cooling: 5e6
   delta: 0.025
   imitation: 2000
   initial_std: 0.07

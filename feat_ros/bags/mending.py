@@ -19,6 +19,6 @@ def mend(recording: Recording, folder: Path) -> int:
     except KeyError as error:
         raise InputError(f"{recording.path}: it holds the type {error}, which no run of ours records") from None
     for message in recording.raw():
-        bag.write(message.topic, message.value, message.received)
+        bag.write(message.topic, message.value, message.received, message.sent)
     bag.close()
     return bag.counts.total()

@@ -25,6 +25,7 @@ class Message(NamedTuple):
     topic: str
     kind: str
     received: int  # nanoseconds
+    sent: int  # on the publisher's clock, if the bag has that
     value: Any
 
 
@@ -71,7 +72,7 @@ class Recording:
             found, names = McapRecords(data), (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.METADATA)
             for record in chain(found.read(*names), found.read(*names, Opcode.CHUNK, Opcode.MESSAGE)):
                 if isinstance(record, records.Message) and record.channel_id in channels:
-                    yield Message(*channels[record.channel_id], record.log_time, record.data)
+                    yield Message(*channels[record.channel_id], record.log_time, record.publish_time, record.data)
                 elif isinstance(record, records.Schema):
                     kinds[record.id] = record.name
                 elif isinstance(record, records.Channel):
@@ -86,7 +87,8 @@ class Recording:
     @staticmethod
     def _sqlite(file: Path) -> Iterator[Message]:
         query = (
-            "SELECT name, type, timestamp, data FROM messages JOIN topics ON topic_id = topics.id ORDER BY timestamp"
+            "SELECT name, type, timestamp, timestamp, data FROM messages JOIN topics ON topic_id = topics.id "
+            "ORDER BY timestamp"
         )
         with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as database:
             yield from map(Message._make, database.execute(query))

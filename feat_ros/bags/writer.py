@@ -57,13 +57,13 @@ class BagWriter:
         self._first = self._last = time.time_ns()
         self.flush()
 
-    def write(self, topic: str, data: bytes, received: int | None = None) -> None:
-        """`received` is in nanoseconds, and by default now."""
+    def write(self, topic: str, data: bytes, received: int | None = None, sent: int | None = None) -> None:
+        """Times are in nanoseconds, and by default now."""
         received = received or time.time_ns()
         if not self.counts:
             self._first = self._last = received
-        self._last = max(self._last, received)
-        self._writer.add_message(self._channels[topic], self._last, data, self._last, self.counts[topic] % 2**32)
+        self._first, self._last = min(self._first, received), max(self._last, received)
+        self._writer.add_message(self._channels[topic], received, data, sent or received, self.counts[topic] % 2**32)
         self.counts[topic] += 1
 
     def flush(self) -> None:

@@ -17,6 +17,7 @@ COMMANDS = {
     "transfer": "train a policy on under noise",
     "shield": "train a recovery policy and a risk estimate that guard a robot's policies",
     "evaluate": "measure return, cost and falls; with --verdict, judge them",
+    "fit": "estimate a robot's mass, motors, delay and noise from a recording",
     "export": "write the policy of a run's latest checkpoint",
     "import": "wrap a network from another trainer into a policy file, and score it",
     "inspect": "describe a policy file",

@@ -6,7 +6,7 @@ from feat_ros.cli import train_command, transfer_command
 from feat_ros.task.disturbance import Disturbance
 from feat_ros.training.recipes import SHIELD
 
-NOT_FOR_A_SHIELD = ("brake_for", "shield_for", "initial_std", "imitation", "beta", "leash", "keep_source", "rehearse")
+NOT_FOR_A_SHIELD = ("brake_for", "shield_for", "initial_std", "imitation", "keep_source", "rehearse")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -119,13 +119,13 @@ def setbacks(candidate: Outcomes, standard: Standard, source: Outcomes) -> list[
     return found
 
 
-def lost_causes(candidate: Outcomes, standard: Standard, source: Outcomes, planned: int) -> list[str]:
-    """Why a trial of `planned` rows, of which these are the first, is not worth finishing or building on.
+def trial_objections(candidate: Outcomes, standard: Standard, source: Outcomes, share_done: float) -> list[str]:
+    """Why a trial on the robot, of which this share has run, goes against a policy that simulation has shown good.
 
-    Even if every row to come were clean, a mean would be over both its limit and the source's.
+    A trial is too short to be that evidence itself. It fails once a mean would be over both its limit and the
+    source's, even if all the rest were clean; or if it ends with much less return.
     """
     found = []
-    share_done = min(1.0, len(candidate) / planned)
     for ours, theirs in _paired(candidate, source, standard):
         if not ours.mean * share_done <= max(ours.limit, theirs.mean):
             against = f"the limit of {ours.limit:.3g} and the source's {theirs.mean:.4f}"

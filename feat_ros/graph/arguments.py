@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from feat_ros.core.config import Method, Seed, Whole, read_yaml, validate
+from feat_ros.core.config import Method, Seed, Switch, Whole, read_yaml, validate
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute, locate, relative_to_file, share, shipped_policy
 from feat_ros.graph.ros_parameters import flat, from_parameters_file, is_parameters_file, nested, ours
+from feat_ros.runtime.handover import Rounds
 from feat_ros.runtime.hardware import Hardware, require_ros_name
 from feat_ros.safety.thresholds import Safety
 from feat_ros.task.disturbance import Disturbance
@@ -23,6 +24,7 @@ BODY_CHANGES = (
     "payload",
     "joint_strength",
     "joint_friction",
+    "joint_damping",
     "push",
     "roughness",
 )
@@ -45,11 +47,14 @@ class GraphSettings(Disturbance):
     brake: str | None = Field(
         None, description="the policy that stops the robot, or `damping`; by default the shipped one, if it fits"
     )
+    shield: Switch | None = Field(
+        None, description="true, false or a shield's file; by default the shipped one on hardware and with train:=robot"
+    )
     train: Annotated[Literal["false", "sim", "robot"], BeforeValidator(_off_is_false)] = Field(
-        "false", description="sim: transfer in a private simulation; robot: learn from the running robot"
+        "false", description="sim: transfer in a private simulation; robot: in one fitted to the running robot"
     )
     method: Method | None = Field(None, description="the trainer's method: robust, cpo, feat, cpo_plus or feat_plus")
-    steps: Whole | None = Field(None, ge=1, description="the steps that the trainer learns from")
+    steps: Whole | None = Field(None, ge=1, description="the steps of each of the trainer's transfers")
     out: str | None = Field(None, description="the trainer's run folder; by default a new one under runs/")
     resume: bool = Field(False, description="the trainer goes on from the checkpoint in `out`")
     lockstep: bool = Field(
@@ -58,7 +63,7 @@ class GraphSettings(Disturbance):
     duration: float = Field(0.0, ge=0, le=1e9, description="seconds of robot time until a clean exit; 0 runs on")
     seed: Seed = Field(0, description="seeds the start states, the noise and the trainer")
     config: str | None = Field(
-        None, description="a YAML file with any of these, and `hardware`, `safety` and `training`"
+        None, description="a YAML file with any of these, and `hardware`, `safety`, `training` and `adaptation`"
     )
     namespace: str = Field("", description="ROS namespace of every node")
     record: str | None = Field(None, description="a new folder for an MCAP bag of every topic")
@@ -77,6 +82,7 @@ class GraphSettings(Disturbance):
     )
     hardware: Hardware = Hardware()
     safety: Safety = Safety()
+    adaptation: Rounds = Rounds()
     training: dict[str, Any] = {}
 
     @field_validator("namespace")
@@ -106,7 +112,7 @@ def _read(path: Path, namespace: str = "") -> dict[str, Any]:
     saved = read_yaml(path)
     if is_parameters_file(saved):
         saved = ours(from_parameters_file(saved, namespace, path), GraphSettings.model_fields)
-    saved = relative_to_file(saved, path, names=("policy", "brake"), paths=PATHS)
+    saved = relative_to_file(saved, path, names=("policy", "brake", "shield"), paths=PATHS)
     validate(GraphSettings, saved, path)
     return saved
 

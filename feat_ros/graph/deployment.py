@@ -11,6 +11,7 @@ from feat_ros.safety.clocks import LOCKSTEP_PATIENCE, REAL_TIME_PATIENCE, Clock,
 from feat_ros.safety.handling import Handling
 from feat_ros.safety.monitor import Monitor
 from feat_ros.safety.position_handling import PositionHandling
+from feat_ros.safety.shield import load_shield, shipped_shield
 from feat_ros.safety.torque_handling import TorqueHandling
 
 DEFAULT_BRAKE = "brake"
@@ -38,11 +39,13 @@ class Deployment:
         return Assembler(self.mdp.robot, wiring, aligned, self.settings.lockstep)
 
     def monitor(self) -> Monitor:
-        return Monitor(self.handling(self.brake()), self.assembler(), self.steering(), self.settings.simulated)
+        return Monitor(
+            self.handling(self.brake(), self.shield()), self.assembler(), self.steering(), self.settings.simulated
+        )
 
-    def handling(self, brake: Policy | None) -> Handling:
+    def handling(self, brake: Policy | None, shield: Policy | None = None) -> Handling:
         kind = PositionHandling if self.mdp.actuation.is_position else TorqueHandling
-        return kind(self.mdp, self.settings.safety, self.wiring.limits, brake)
+        return kind(self.mdp, self.settings.safety, self.wiring.limits, brake, shield)
 
     def steering(self) -> Steering:
         return Steering(self.mdp.command_ranges, tour=self.settings.simulated and self.mdp.task.commands.any)
@@ -61,6 +64,18 @@ class Deployment:
             raise InputError(f"{policy.origin} failed its scorecard: {card.failures[0]}; {override}")
         if card is None and policy.manifest.format_version > 1:
             raise InputError(f"{policy.origin} has no scorecard; add one with `feat evaluate --save FILE`, {override}")
+
+    def shield(self) -> Policy | None:
+        settings = self.settings
+        if settings.shield is not None:
+            shield = load_shield(settings.shield, self.mdp)
+        else:
+            shield = shipped_shield(self.mdp) if not settings.simulated or settings.train == "robot" else None
+        if shield and not shield.mdp.sensors <= self.wiring.sensors:
+            raise InputError(f"shield: {shield.origin} needs odometry; give hardware.topics.odom, or shield:=false")
+        if shield:
+            self.require_trust(shield)
+        return shield
 
     def brake(self) -> Policy | None:
         """The brake policy, or None to stop without one."""

@@ -32,11 +32,9 @@ def plan(arguments: dict[str, Any]) -> list[Process]:
     """The nodes to start. Whatever is wrong with the input is raised here, once, before any of them runs."""
     settings = resolve(arguments)
     deployment = Deployment(settings)
-    deployment.monitor()  # building one checks the brake and the safety settings
+    deployment.monitor()  # building one checks the brake, the shield and the safety settings
     deployment.require_trust(deployment.policy)
     given = {name: value for name, value in arguments.items() if value != ""}
-    if settings.train == "robot" and deployment.mdp.signals.extended:
-        raise InputError("train: a robot's topics do not carry all that this task learns from; use train:=sim")
     if settings.train != "false":
         given["out"] = settings.out or time.strftime(f"runs/{settings.train}-%Y%m%d-%H%M%S")
         if not settings.resume:
@@ -57,7 +55,8 @@ def _executables(settings: GraphSettings) -> list[str]:
         "controller": (True, ()),
         "safety_monitor": (True, ("rclpy",)),
         "deadman": (not settings.simulated, ()),
-        "trainer": (settings.train != "false", ("torch", "mujoco")),
+        "trainer": (settings.train == "sim", ("torch", "mujoco")),
+        "adapter": (settings.train == "robot", ("torch", "mujoco", "mcap")),
         "recorder": (settings.record is not None, ("mcap",)),
         "viewer": (settings.view, ("viser", "mujoco")),
     }

@@ -16,7 +16,8 @@ from feat_ros.task.signals import Signals
 # Radians from the standing pose to an action of 1. Foreign targets lie far outside a joint's range when they ask for
 # much torque, and this holds even the customary output limit of 100 at a scale of 0.25.
 TARGET_REACH = 32.0
-OWN_GAIT_KEYS: dict[str, Any] = {"gait": True, "symmetric": True, "pretraining": {"imitation"}}
+# A task's `aim` suits its own gait, and would let the costs of another grow.
+OWN_GAIT_KEYS: dict[str, Any] = {"gait": True, "symmetric": True, "pretraining": {"imitation"}, "transfer": {"aim"}}
 GAIT_SIGNALS = ("feet.lift_error", "clock")
 ACTION_SIGNALS = ("last_action", "action_rate")
 LISTS_OF_SIGNALS = ("reported", "estimated", "privileged")

@@ -11,7 +11,6 @@ from feat_ros.importing.graph_builder import GraphBuilder, port
 from feat_ros.importing.input_plan import InputPlan
 from feat_ros.importing.layout_file import LAST_ACTION
 from feat_ros.importing.network import Network, answers_of
-from feat_ros.runtime.policy import MEAN
 from feat_ros.task.actuation import per_joint
 
 PROBES = 5
@@ -132,10 +131,10 @@ class Wrapper:
             angles = graph.apply("Add", graph.apply("Mul", output, scale), offset)
             angles = graph.clip(angles, *drive.clip.edges(plan.joints, "drive.clip"))
             from_standing = graph.apply("Sub", graph.columns(angles, to_robot_order), actuation.offset)
-            graph.apply("Div", from_standing, actuation.scale, name=MEAN)
+            action = graph.apply("Div", from_standing, actuation.scale)
         else:
-            graph.apply("Identity", graph.columns(output, to_robot_order), name=MEAN)
-        names = [graph.clip(MEAN, -1.0, 1.0, name="action")]
+            action = graph.columns(output, to_robot_order)
+        names = [graph.clip(action, -1.0, 1.0, name="action")]
         if actuation.is_position:
             scaled = graph.apply("Mul", "action", actuation.scale)
             names.append(graph.apply("Add", scaled, actuation.offset, name="target"))

@@ -33,7 +33,6 @@ class Batch:
     ended: Array  # no more reward will come
     last_seen: Array  # [cuts, ...]: the observation after each cut step, in the order of np.nonzero(cut)
     last_truth: Array
-    density: Array | None = None  # log density of the action, if an earlier policy sampled it
     source_action: Array | None = None  # of an imported source, whose network is not the actor's
     guarding: Guarding | None = None
 

@@ -1,4 +1,4 @@
-"""CPO and FEAT: one update from one batch, whether it came from simulation or from a robot."""
+"""CPO and FEAT: one update from one batch."""
 
 import math
 from concurrent.futures import Executor
@@ -13,7 +13,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.advantages import advantages, free_energy
 from feat_ros.learning.batch import Batch, flat
-from feat_ros.learning.gaussian import divergence, log_density
+from feat_ros.learning.gaussian import divergence
 from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.mirror import Reflection
@@ -115,7 +115,7 @@ class Learner:
 
         critic_inputs = self._critic_inputs(batch)
         stream_advantages, value_targets = self._advantages(batch, critic_inputs, anchor.information)
-        weights = self._surrogate_weights(batch, stream_advantages, activations[-1])
+        weights = self._surrogate_weights(stream_advantages)
 
         cost_error = self._cost_estimate(batch.costs) - self.limits
         excess = cost_error + self.tightening + information / settings.beta
@@ -191,16 +191,13 @@ class Learner:
         next_value[0, batch.ended] = 0
         return value, next_value
 
-    def _surrogate_weights(self, batch: Batch, stream_advantages: Array, mean: Tensor) -> Tensor:
+    def _surrogate_weights(self, stream_advantages: Array) -> Tensor:
         """`[1 + constraints, n]`: centred advantages. Only the reward's are rescaled, since costs have a limit."""
         found = stream_advantages
         if self.anchored:
             found = free_energy(found[:-1], found[-1], self.settings.beta)
         weights = torch.from_numpy(found - found.mean(1, keepdims=True))
         weights[0] /= weights[0].std(correction=0) + 1e-8
-        if batch.density is not None:
-            log_ratio = log_density(flat(batch.action), mean, self.actor.log_std) - flat(batch.density)
-            weights *= log_ratio.exp().clamp(max=2)
         return weights
 
     def _cost_estimate(self, costs: Array) -> Array:
@@ -232,4 +229,8 @@ class Learner:
         if actor.filter is not None:
             filter_inputs, guess = actor.filter_inputs(flat(batch.seen), flat(batch.memory))
             truth = actor.normaliser(flat(batch.truth)[:, : actor.estimate_size])
-            fit(actor.filter, self.optimisers["filter"], filter_inputs, (truth - guess)[None], minibatches)
+            fit(actor.filter, self._paced("filter"), filter_inputs, (truth - guess)[None], minibatches)
+
+    def _paced(self, name: str) -> torch.optim.Optimizer:
+        self.optimisers[name].param_groups[0]["lr"] = self.settings.filter_pace * self.settings.critic_rate
+        return self.optimisers[name]

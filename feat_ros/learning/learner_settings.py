@@ -53,5 +53,8 @@ class LearnerSettings(Settings):
     backtrack: float = Field(0.8, gt=0, lt=1, description="factor by which the line search shrinks a step")
     backtracks: Whole = Field(15, ge=1, le=1000, description="most tries of the line search")
     critic_rate: float = Field(1e-3, gt=0, le=1, description="Adam's learning rate for the critics and the filter")
+    filter_pace: float = Field(
+        1.0, gt=0, le=100, description="the filter and a shield's risk learn at this multiple of `critic_rate`"
+    )
     critic_epochs: Whole = Field(2, ge=1, le=1000, description="passes over each batch by the critics")
     minibatch: Whole = Field(512, ge=1, description="samples in one step of the critics")

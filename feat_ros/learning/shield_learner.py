@@ -60,7 +60,7 @@ class ShieldLearner(Learner):
         inputs, wanted = _risk_inputs(features, taken, recovery)[has_target], flat(targets)[has_target]
         if len(inputs):
             minibatches = self._minibatches(len(inputs))
-            fit(self.risk_network, self.optimisers["risk"], inputs, wanted[None, :, None], minibatches, chances=True)
+            fit(self.risk_network, self._paced("risk"), inputs, wanted[None, :, None], minibatches, chances=True)
 
 
 def risk_targets(harm: Array, recovering: Array, recovered: Array, cut: Array) -> Array:

@@ -6,13 +6,12 @@ from functools import partial
 from typing import Any
 
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, String, UInt8MultiArray
+from std_msgs.msg import String, UInt8MultiArray
 
 from feat_ros.core.errors import InputError
 from feat_ros.nodes.graph_node import GraphNode
-from feat_ros.nodes.loop_node import BACKLOG, LATCHED, RELIABLE
+from feat_ros.nodes.loop_node import LATCHED, RELIABLE
 from feat_ros.nodes.messages import (
-    ArrayPublisher,
     Diagnostics,
     command_field,
     doubles,
@@ -25,7 +24,6 @@ from feat_ros.runtime.handover import Handover
 from feat_ros.runtime.hardware import NOISY_TOPICS
 from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.runtime.readings import Sample
-from feat_ros.runtime.steps import PolicyStep
 
 
 class Controller(GraphNode):
@@ -36,12 +34,8 @@ class Controller(GraphNode):
     def __init__(self) -> None:
         super().__init__("controller")
         deployment, settings = self.deployment, self.settings
-        self.learning = settings.train == "robot"
-        policy = deployment.policy
-        deployment.require_trust(policy)
-        self.control = Control(
-            Policy(policy.data, policy.origin, unclipped=True) if self.learning else policy, settings.seed
-        )
+        deployment.require_trust(deployment.policy)
+        self.control = Control(deployment.policy)
         self.handover = Handover(self.control)
         self.message = JointState(name=deployment.mdp.robot.joints)
         self.message.header.frame_id = self.membership.identity
@@ -56,11 +50,10 @@ class Controller(GraphNode):
         listen_to_sensors(self.listen, NOISY_TOPICS if settings.noisy else deployment.topics, assembler, self.on_sample)
         updates = partial(self.on_policy, "policy/update", self.handover.offer_good)
         self.create_subscription(UInt8MultiArray, "policy/update", updates, LATCHED)
-        if self.learning:
-            self.steps = ArrayPublisher(self, "policy/step", BACKLOG)
+        if settings.train == "robot":
             trials = partial(self.on_policy, "policy/trial", self.handover.offer_trial)
             self.create_subscription(UInt8MultiArray, "policy/trial", trials, LATCHED)
-            self.listen(Bool, "policy/explore", lambda m: self.handover.renew(m.data, time.monotonic()), RELIABLE)
+            self.follow_trainer(self.handover.lease)
 
     @property
     def drives(self) -> bool:
@@ -71,21 +64,19 @@ class Controller(GraphNode):
             return  # it would not hear of the arming, nor take its heading then
         if not self.drives and not self.settings.lockstep:  # there a new episode clears it, in step
             self.control.forget()  # its commands are not being applied
-        previous, now = self.control.last, time.monotonic()
+        now = time.monotonic()
         self.handover.apply(now)
         if decision := self.control.answer(sample, self.steering.command(sample.stamp, now)):
             set_stamp(self.message, sample.stamp)
             setattr(self.message, command_field(self.control.mdp), doubles(decision.command))
             self.commands.publish(self.message)
-            if self.learning and decision is not previous:
-                self.steps.publish(PolicyStep.pack(decision))
 
     def on_policy(self, topic: str, offer: Callable[[Policy], None], message: UInt8MultiArray) -> None:
         from_our_trainer = self.settings.train != "false" and sender_of(message) == self.membership.identity
         try:
             if not (from_our_trainer or self.settings.accept_policies):
                 raise InputError(f"{topic} takes a policy from outside the graph only with accept_policies:=true")
-            policy = Policy(bytes(message.data), topic, self.learning)
+            policy = Policy(bytes(message.data), topic)
             if not from_our_trainer:
                 self.deployment.require_trust(policy)
             offer(policy)
@@ -94,7 +85,7 @@ class Controller(GraphNode):
             self.diagnostics.publish(1, f"refused: {error}", {"policy": self.control.policy.identity})
 
     def change(self, values: dict[str, Any]) -> None:
-        policy = load_policy(str(values["policy"]), self.learning)
+        policy = load_policy(str(values["policy"]))
         self.deployment.require_trust(policy)
         self.handover.offer_good(policy)
 

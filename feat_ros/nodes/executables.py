@@ -14,10 +14,11 @@ CLASSES = {
     "safety_monitor": "safety_monitor:SafetyMonitor",
     "deadman": "deadman_node:DeadmanNode",
     "trainer": "trainer:Trainer",
+    "adapter": "adapter:Adapter",
     "recorder": "recorder:Recorder",
     "viewer": "viewer:Viewer",
 }
-NICENESS = {"trainer": 15, "viewer": 10}  # control comes first, even while these import their libraries
+NICENESS = {"trainer": 15, "adapter": 15, "viewer": 10}  # control comes first, even while these import their libraries
 HARDWARE_HINTS = ("robot:=", "config:=", "discovery:=", "--params-file")
 
 
@@ -43,6 +44,7 @@ controller = partial(run, "controller")
 safety_monitor = partial(run, "safety_monitor")
 deadman = partial(run, "deadman")
 trainer = partial(run, "trainer")
+adapter = partial(run, "adapter")
 recorder = partial(run, "recorder")
 viewer = partial(run, "viewer")
 

@@ -11,8 +11,9 @@ from feat_ros.core.errors import InputError
 from feat_ros.graph.arguments import ARGUMENTS, from_ros, resolve
 from feat_ros.graph.deployment import Deployment
 from feat_ros.graph.membership import claim
-from feat_ros.nodes.loop_node import LATCHED, LoopNode
+from feat_ros.nodes.loop_node import LATCHED, RELIABLE, LoopNode
 from feat_ros.nodes.messages import listen_to_operator
+from feat_ros.runtime.handover import PhaseLease
 from feat_ros.runtime.readings import Assembler
 from feat_ros.runtime.steering import Steering
 from feat_ros.safety.deadman import Heartbeat
@@ -43,6 +44,9 @@ class GraphNode(LoopNode):
                     assembler.frame.driven = beat.stop is not None
 
         self.listen(String, "safety/heartbeat", on_heartbeat, LATCHED)
+
+    def follow_trainer(self, lease: PhaseLease) -> None:
+        self.listen(String, "trainer/phase", lambda message: lease.renew(message.data, time.monotonic()), RELIABLE)
 
     def follow_operator(self, steering: Steering) -> None:
         if self.deployment.mdp.task.commands.any:

@@ -15,6 +15,8 @@ from feat_ros.reports.wording import label_of
 from feat_ros.sim.shapes import Figure
 from feat_ros.task.robot import X, Y
 
+TITLE = "feat_ros console"
+SET_TITLE = f'<img hidden src="data:," onerror="document.title = \'{TITLE}\'">'  # viser has no setting for it
 HISTORY = 100  # frames
 TRUE, NOISY = "#1f6fb2", "#e08a1e"
 VIEW_FROM = np.array((0.3, -1.0, 0.3))
@@ -39,11 +41,12 @@ class _PrivateServer(viser.ViserServer):
 class Page:
     def __init__(self, figure: Figure, host: str, port: int, stop: Callable[[], None]) -> None:
         mdp = self._mdp = figure.scene.mdp
-        self.server = server = _PrivateServer(host, port, "feat_ros console", verbose=False)
+        self.server = server = _PrivateServer(host, port, TITLE, verbose=False)
         server.gui.configure_theme(
             control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
         )
         self._add_robot(figure)
+        server.gui.add_html(SET_TITLE)
         self._notice = server.gui.add_html("")
         self._banner = server.gui.add_html("")
         server.gui.add_button("Stop", color="red").on_click(lambda _: stop())

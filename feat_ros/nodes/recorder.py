@@ -15,6 +15,7 @@ from visualization_msgs.msg import MarkerArray
 from feat_ros.bags.writer import BagWriter
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute
+from feat_ros.graph.deployment import Deployment
 from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.loop_node import LATCHED
 from feat_ros.nodes.messages import type_name
@@ -25,6 +26,19 @@ STREAM = QoSProfile(depth=4000, reliability=ReliabilityPolicy.BEST_EFFORT)
 KEPT = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
+def write_message(bag: BagWriter, topic: str, data: bytes, info: dict[str, int]) -> None:
+    """With DDS's own times, which hold however far behind the node is."""
+    bag.write(topic, data, info["received_timestamp"], info["source_timestamp"])
+
+
+def robot_streams(deployment: Deployment) -> dict[str, type]:
+    """The topics that show what the robot did and was told to do, and what the policy saw of it."""
+    streams: dict[str, type] = dict.fromkeys(deployment.wiring.command_topics, Float64MultiArray)
+    for side in (deployment.topics, NOISY_TOPICS)[: 1 + deployment.settings.noisy]:
+        streams |= {side.joint_states: JointState, side.imu: Imu, side.odom: Odometry}
+    return streams
+
+
 class Recorder(GraphNode):
     def __init__(self) -> None:
         super().__init__("recorder")
@@ -32,7 +46,7 @@ class Recorder(GraphNode):
         if not settings.record:
             raise InputError("the recorder needs a folder in record:=DIR")
         streams = {
-            **dict.fromkeys(self.deployment.wiring.command_topics, Float64MultiArray),
+            **robot_streams(self.deployment),
             "policy/command": JointState,
             "safety/cost": Float64,
             "safety/period": Float64MultiArray,
@@ -41,16 +55,13 @@ class Recorder(GraphNode):
         if self.deployment.mdp.task.commands.any:
             streams["cmd_vel"] = TwistStamped if settings.cmd_vel_stamped else Twist
         sides = (topics, NOISY_TOPICS)[: 1 + settings.noisy]
-        for side in sides:
-            streams |= {side.joint_states: JointState, side.imu: Imu, side.odom: Odometry}
-        latched = {"/rosout": Log, "safety/violations": UInt64}
+        latched = {"/rosout": Log, "safety/violations": UInt64, "safety/shielded": UInt64}
         latched |= dict.fromkeys(("safety/state", "safety/settings", "safety/summary", "policy/version"), String)
         if settings.train != "false":
             latched |= {f"trainer/{name}": Float64 for name in ("progress", "return", "cost", "information")}
             latched["policy/update"] = UInt8MultiArray
         if settings.train == "robot":
-            streams |= {"policy/step": Float64MultiArray, "safety/step": Float64MultiArray}
-            streams["policy/explore"], latched["policy/trial"] = Bool, UInt8MultiArray
+            streams["trainer/phase"], latched["policy/trial"] = String, UInt8MultiArray
         if settings.view:
             streams["view/markers"] = MarkerArray
         kinds = {self.resolve_topic_name(name): (kind, name in latched) for name, kind in (streams | latched).items()}
@@ -58,7 +69,7 @@ class Recorder(GraphNode):
         about = {"policy": self.deployment.policy.identity, "settings": settings.model_dump_json()}
         self.bag = BagWriter(absolute(settings.record), names, about)
         for name, (kind, kept) in kinds.items():
-            self.listen(kind, name, partial(self.bag.write, name), KEPT if kept else STREAM, raw=True)
+            self.listen(kind, name, partial(write_message, self.bag, name), KEPT if kept else STREAM, raw=True)
         self.flushed = time.monotonic()
         self.unheard = set(
             map(self.resolve_topic_name, ("safety/state", "/diagnostics", "policy/command", *(s.imu for s in sides)))

@@ -15,11 +15,10 @@ from feat_ros.core.errors import InputError
 from feat_ros.graph.membership import ADVICE, claim
 from feat_ros.nodes.drive import drives, writers
 from feat_ros.nodes.graph_node import GraphNode
-from feat_ros.nodes.loop_node import BACKLOG, NEWEST, RELIABLE
-from feat_ros.nodes.messages import ArrayPublisher, OutputPublisher, command_field, listen_to_sensors
+from feat_ros.nodes.loop_node import NEWEST, RELIABLE
+from feat_ros.nodes.messages import OutputPublisher, command_field, listen_to_sensors
 from feat_ros.nodes.status import Status
 from feat_ros.runtime.sensor_messages import stamp_of
-from feat_ros.runtime.steps import MonitorStep
 from feat_ros.safety.deadman import Duty
 from feat_ros.safety.monitored_run import MonitoredRun
 
@@ -42,7 +41,6 @@ class SafetyMonitor(GraphNode):
         self.newcomer_until = time.monotonic() + DISCOVERY_SECONDS
         self.joints = list(deployment.mdp.robot.joints)
         self.outputs = OutputPublisher(self, deployment.wiring.command_topics)
-        self.steps = ArrayPublisher(self, "safety/step", BACKLOG) if settings.train == "robot" else None
         self.restarts = self.create_client(Trigger, "sim/reset") if settings.simulated else None
         self.patience_ends = time.monotonic() + AWAIT_SECONDS
         self.monitored = run = MonitoredRun(
@@ -64,10 +62,6 @@ class SafetyMonitor(GraphNode):
     def send(self, output: Array) -> None:
         self.outputs.publish(self.deployment.wiring.to_robot(output))
 
-    def report(self, step: MonitorStep) -> None:
-        if self.steps:
-            self.steps.publish(step.pack())
-
     def graph_problem(self, automatic: bool) -> str | None:
         for topic in self.topics:
             if len(names := writers(self, topic)) > 1:
@@ -80,7 +74,7 @@ class SafetyMonitor(GraphNode):
         if automatic and time.monotonic() < self.patience_ends:
             if self.settings.record and not self.publishers_of("recorder/ready"):
                 return "waiting for the recorder"
-            if self.steps and not self.steps.publisher.get_subscription_count():
+            if self.settings.train == "robot" and not self.publishers_of("trainer/ready"):
                 return "waiting for the trainer"
         return None
 

@@ -10,6 +10,7 @@ from std_srvs.srv import Trigger
 from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.loop_node import RELIABLE
 from feat_ros.nodes.messages import SensorPublisher
+from feat_ros.runtime.handover import Phase, PhaseLease
 from feat_ros.runtime.hardware import SIM_TOPICS
 from feat_ros.runtime.stamps import SECOND
 from feat_ros.sim.scene import scene_of
@@ -20,7 +21,10 @@ QUIET_SECONDS = 0.5
 
 
 class Simulator(GraphNode):
-    """While it waits for a command (the first, or each in lockstep) it repeats its sample, stamp and all."""
+    """While it waits, it repeats its sample, stamp and all.
+
+    It waits for the first command. In lockstep it waits for each, and for a trainer that is thinking.
+    """
 
     def __init__(self) -> None:
         super().__init__("simulator")
@@ -33,7 +37,10 @@ class Simulator(GraphNode):
         self.listen(Float64MultiArray, SIM_TOPICS.commands, self.on_command, RELIABLE)
         self.create_service(Trigger, "sim/reset", self.on_reset)
         self.create_service(Trigger, "sim/push", self.on_push)
-        self.started, self.usable = False, True
+        self.trainer = PhaseLease()
+        if self.settings.train == "robot":
+            self.follow_trainer(self.trainer)
+        self.started, self.usable, self.step_owed = False, True, False
         self.due = self.commanded = 0.0
 
     def on_command(self, message: Float64MultiArray) -> None:
@@ -44,8 +51,7 @@ class Simulator(GraphNode):
             return
         self.commanded = time.monotonic()
         if self.lockstep:
-            self.robot.advance()
-            self.publish()
+            self.step_owed = True
         elif not self.started:
             self.started, self.due = True, self.commanded + self.robot.seconds
 
@@ -67,7 +73,11 @@ class Simulator(GraphNode):
 
     def tick(self) -> float:
         now = time.monotonic()
-        if now >= self.due:
+        if self.step_owed and not self.trainer.holds(Phase.THINKING, now):
+            self.step_owed = False
+            self.robot.advance()
+            self.publish()
+        elif now >= self.due:
             if self.started:
                 driven = self.robot.output.any() and not self.robot.timed_out
                 self.robot.advance()

@@ -38,15 +38,20 @@ class Status:
         self._command_topics = command_topics
         self._heartbeats = node.create_publisher(String, "safety/heartbeat", LATCHED)
         self._violations = node.create_publisher(UInt64, "safety/violations", LATCHED)
+        self._shielded = node.create_publisher(UInt64, "safety/shielded", LATCHED)
         self._state = node.create_publisher(String, "safety/state", LATCHED)
         self._cost = node.create_publisher(Float64, "safety/cost", RELIABLE)
         self._periods = ArrayPublisher(node, "safety/period", BACKLOG)
         self._summary = node.create_publisher(String, "safety/summary", LATCHED)
         self._diagnostics = Diagnostics(node)
-        deployment = node.deployment
+        deployment, shielding = node.deployment, self.monitor.shielding
+        self._shield = shielding and shielding.shield.policy.identity
+        if shielding:
+            node.log.info(f"guarding with shield {self._shield} from {shielding.shield.policy.origin}")
         about = {
             "format_version": RECORDING_VERSION,
             "policy": deployment.policy.identity,
+            "shield": self._shield,
             "settings": node.settings.model_dump(mode="json"),
             "task": deployment.mdp.task.model_dump(mode="json"),
             "robot": deployment.mdp.robot.model_dump(mode="json"),
@@ -76,6 +81,8 @@ class Status:
             self._counted = violations
             self._violations.publish(UInt64(data=violations))
         if repeat or changed:
+            self._shielded.publish(UInt64(data=closed["shielded_periods"] if closed else monitor.counts.shielded))
+        if repeat or changed:
             self._state.publish(String(data=str(mode)))
         if changed:
             (self.node.log.warning if self._level() == 2 else self.node.log.info)(self._headline() + self._hint())
@@ -90,7 +97,8 @@ class Status:
         self.update()
         self._beat()
         node.log.flush()
-        about = {"policy": node.deployment.policy.identity, "sigma": settings.model_dump(mode="json")["sigma"]}
+        sigma = settings.model_dump(mode="json")["sigma"]
+        about = {"policy": node.deployment.policy.identity, "shield": self._shield, "sigma": sigma}
         summary = summarise(about, self.run.closing_figures or {}, self.monitor.figures())
         self._summary.publish(String(data=json.dumps(summary)))
         for publisher in (self._heartbeats, self._summary):

@@ -74,7 +74,8 @@ class Viewer(GraphNode):
         for path in sorted((share() / "models").glob("*.onnx")):
             with suppress(InputError):
                 policy = load_policy(path)
-                if not (policy.manifest.task.is_brake or policy.manifest.mismatch(self.deployment.mdp)):
+                manifest = policy.manifest
+                if not (manifest.task.is_brake or manifest.shield or manifest.mismatch(self.deployment.mdp)):
                     self.policies.setdefault(policy.identity, policy)
         paths = {policy.name: policy.origin for policy in reversed(self.policies.values())}
         controls = SimulationControls(

@@ -27,9 +27,8 @@ class FastSubscriptions:
         self._never = node.create_guard_condition(lambda: None, self._group)  # a wait set may not be empty
         self._waits: Any = None
 
-    def add(
-        self, kind: type, topic: str, callback: Callable[[Any], object], qos: QoSProfile, raw: bool = False
-    ) -> None:
+    def add(self, kind: type, topic: str, callback: Callable[..., object], qos: QoSProfile, raw: bool = False) -> None:
+        """With `raw`, `callback` gets the message's bytes, and then DDS's account of when it was sent and received."""
         subscription = self._node.create_subscription(kind, topic, callback, qos, callback_group=self._group, raw=raw)
         self._subscriptions.append(subscription)
 
@@ -51,4 +50,4 @@ class FastSubscriptions:
                 for _ in range(subscription.qos_profile.depth):
                     if not (taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)):
                         break
-                    subscription.callback(taken[0])
+                    subscription.callback(*taken[: 1 + subscription.raw])

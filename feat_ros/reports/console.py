@@ -8,7 +8,7 @@ from typing import Any
 
 from feat_ros.reports.wording import hard_limit_of, range_of, unit_of
 from feat_ros.safety.gate import Mode
-from feat_ros.safety.period_record import PeriodRecord
+from feat_ros.safety.period_record import Driver, PeriodRecord
 from feat_ros.safety.summary import in_words
 from feat_ros.safety.thresholds import Safety
 from feat_ros.task.definition import Constraint, Task
@@ -61,7 +61,8 @@ class Console:
             return _box(NO_DATA, "#6b21a8", "The monitor is not reporting, so the robot's state is unknown.")
         mode = Mode(self.mode)
         reason = self._figures["reason"] if mode in (Mode.BRAKING, Mode.STOPPED) else ""
-        lines = filter(None, (reason, self._advice(mode)))
+        shielded = mode is Mode.ARMED and self._period is not None and self._period.driver is Driver.SHIELD
+        lines = filter(None, (reason, "The shield is driving." * shielded, self._advice(mode)))
         return _box(mode, COLOURS[mode], "<br>".join(map(escape, lines)))
 
     def details(self, now: float) -> str:
@@ -71,6 +72,7 @@ class Console:
         period = self._period if now - self._period_at <= max(STALE_SECONDS, 2 * self._task.control_period) else None
         speed = "no data" if period is None or math.isnan(period.speed) else f"{period.speed:.1f} m/s"
         counts = {"Stops for a fault": "interventions", "Falls": "falls", "Violations": "violations"}
+        counts["Shielded periods"] = "shielded_periods"
         facts = {"Policy": self.policy, "Noise σ": self.sigma, "Speed": speed}
         facts |= {name: figures.get(key, "no data") for name, key in counts.items()}
         rows = [f"<div>{name}<br><b>{escape(value)}</b></div>" for name, value in facts.items()]

@@ -14,6 +14,7 @@ from feat_ros.core.errors import InputError
 from feat_ros.reports.console import stop_began
 from feat_ros.reports.version1_periods import replay_periods
 from feat_ros.safety.monitored_run import DURATION_OVER, SHUTTING_DOWN
+from feat_ros.safety.period_record import HEAD
 from feat_ros.safety.thresholds import Safety
 from feat_ros.task.definition import Task
 from feat_ros.task.manifest import require_version
@@ -46,7 +47,7 @@ class RecordedRun:
         self.safety = validate(Safety, self.about["settings"]["safety"], recording.path)
         if self.about["format_version"] == 1:
             self._periods = array("d", (value for row in replay_periods(recording, self.about) for value in row.pack()))
-        self.periods = np.array(self._periods).reshape(-1, 3 + 2 * len(self.task.constraints))
+        self.periods = np.array(self._periods).reshape(-1, HEAD + 2 * len(self.task.constraints))
 
     @property
     def latencies(self) -> Array:

@@ -13,6 +13,7 @@ from feat_ros.core.files import write_atomic
 from feat_ros.reports.html_page import Section, panels, png, render
 from feat_ros.reports.recorded_run import RecordedRun
 from feat_ros.reports.wording import hard_limit_of, label_of, range_of
+from feat_ros.safety.period_record import HEAD, Driver
 from feat_ros.task.definition import Bound
 
 MAX_ROWS = 2000
@@ -23,6 +24,8 @@ FIGURES = {  # of the summary: its words, and its format
     "speed": ("Mean speed", "{:.2f} m/s"),
     "violations": ("Periods that broke a constraint", "{:.0f}"),
     "cost": ("Their share, the cost", "{:.4f}"),
+    "shielded_periods": ("Periods that the shield drove", "{:.0f}"),
+    "takeovers": ("Its takeovers", "{:.0f}"),
     "falls": ("Falls", "{:.0f}"),
     "blind_seconds": ("Time without trusted sensors", "{:g} s"),
     "interventions": ("Stops for a fault", "{:.0f}"),
@@ -45,7 +48,10 @@ def write_run_report(bag: Path, path: Path) -> Path:
     stops = [[f"{stop.seconds:.2f}", "fault" if stop.by_fault else "request", stop.reason] for stop in run.stops]
     policies = [[f"{seconds:.2f}", identity] for seconds, identity in run.policies]
     settings = [[key, json.dumps(value, ensure_ascii=False)] for key, value in run.about["settings"].items()]
-    key = "Dashes are limits, and dots hard limits. Black lines are stops. The last stop, in grey, is not counted."
+    key = (
+        "Dashes are limits, and dots hard limits. Black lines are stops, and green is where the shield drove. "
+        "The last stop, in grey, is not counted."
+    )
     sections = [
         _listing("Stops", ["Robot time (s)", "Cause", "Reason"], stops),
         Section("Figures", source, table=[["Figure", "Value"], *rows]),
@@ -83,7 +89,8 @@ def _verdict(run: RecordedRun, figures: dict[str, float]) -> str:
     about = (
         f"{figures['seconds']:g} s of robot time; policy {run.about['policy']}; {figures['violations']:.0f} violations"
     )
-    return f"{verdict}. {about}."
+    shielded = figures.get("shielded_periods", 0) / figures["periods"]
+    return f"{verdict}. {about}." + f" The shield drove {shielded:.1%} of the time." * bool(shielded)
 
 
 def _listing(title: str, header: list[str], rows: list[list[str]]) -> Section:
@@ -108,14 +115,14 @@ def _constraints(run: RecordedRun, figures: dict[str, float]) -> list[list[str]]
 
 def _spells(run: RecordedRun, end: float) -> list[list[str]]:
     counted, spells = run.periods[run.periods[:, 0] <= end + 1e-6], []
-    for name, costs in zip(run.task.constraints, counted.T[3:], strict=False):
+    for name, costs in zip(run.task.constraints, counted.T[HEAD:], strict=False):
         edges = np.flatnonzero(np.diff(costs, prepend=0, append=0))
         spells += [(counted[first, 0], name, after - first) for first, after in edges.reshape(-1, 2)]
     return [[f"{seconds:.2f}", name, str(length)] for seconds, name, length in sorted(spells)]
 
 
 def _timeline(run: RecordedRun, end: float) -> bytes:
-    seconds, speed, _, *columns = run.periods.T
+    seconds, speed, _, drivers, _, *columns = run.periods.T
     costs, values = np.split(np.array(columns), 2)
     seen = [
         part for part in zip(run.task.constraints.items(), costs, values, strict=True) if np.isfinite(part[2]).any()
@@ -135,6 +142,8 @@ def _timeline(run: RecordedRun, end: float) -> bytes:
     for axis in axes:
         moments = [stop.seconds for stop in run.stops]
         axis.vlines(moments, 0, 1, "black", transform=axis.get_xaxis_transform(), linewidth=0.8)
+        shielded, across = drivers == Driver.SHIELD, axis.get_xaxis_transform()
+        axis.fill_between(seconds, 0, 1, shielded, step="pre", color="#cfeedb", transform=across, zorder=0)
         axis.axvspan(end, seconds.max(initial=end), color="#dde1e6", zorder=0)
     return png(figure)
 

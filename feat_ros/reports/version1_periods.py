@@ -9,7 +9,7 @@ from feat_ros.runtime.hardware import Hardware, Wiring
 from feat_ros.runtime.readings import Assembler
 from feat_ros.runtime.sensor_messages import SensorReader, stamp_of
 from feat_ros.safety.counts import Counts
-from feat_ros.safety.period_record import PeriodRecord
+from feat_ros.safety.period_record import Driver, PeriodRecord
 from feat_ros.task.definition import Task
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import SPEED, Robot
@@ -32,5 +32,4 @@ def replay_periods(recording: Recording, about: dict[str, Any]) -> Iterator[Peri
     for message in sorted((m for m in recording.messages(*readers) if m.topic in readers), key=order):
         if (sample := readers[message.topic](message.value)) and counts.advance(sample):
             sample.state[SPEED] = counts.speed
-            counts.score(sample.state, mdp.actuation.offset, constrained=True)
-            yield counts.record()
+            yield counts.score(sample.state, mdp.actuation.offset, Driver.POLICY, constrained=True)

@@ -15,24 +15,17 @@ from feat_ros.task.mdp import Mdp
 
 class Decision(NamedTuple):
     stamp: int
-    policy: Policy
-    seen: Array
-    memory: Array
-    action: Array  # as sampled, before clipping
-    density: float  # its log density without the constant; NaN when not exploring
     command: Array  # torques or targets
 
 
 class Control:
     """Answers one sample in each control period. `upcoming` is the policy for the next."""
 
-    def __init__(self, policy: Policy, seed: int) -> None:
+    def __init__(self, policy: Policy) -> None:
         self.policy = self.upcoming = policy
         self.mdp = policy.mdp
-        self.exploring = False
         self.last: Decision | None = None
         self._clock = PeriodClock(self.mdp.task.control_period)
-        self._rng = np.random.default_rng([seed, 6])
         self._memory, self._episode = policy.blank_memory(), ""
 
     def require_fit(self, policy: Policy) -> None:
@@ -55,19 +48,19 @@ class Control:
             self.forget()
         if not self._clock.begins_period(sample.stamp):
             return None
-        policy = self.policy = self.upcoming
-        if self._memory.shape[1] != policy.manifest.memory_size:
+        policy, previous = self.upcoming, self.policy
+        self.policy = policy
+        if _memory_layout(policy) != _memory_layout(previous):
             self.forget()
-        seen, memory = self.mdp.observe(self.mdp.signals.complete(sample.state, asked)), self._memory
-        actions, self._memory = policy.act(seen[None], memory)
-        action, density = actions[0], float("nan")
-        if self.exploring:
-            deviation, draw = np.array(policy.manifest.exploration), self._rng.standard_normal(len(action))
-            action, density = action + deviation * draw, float(-0.5 * draw @ draw - np.log(deviation).sum())
-            self._memory[0, : len(action)] = action.clip(-1, 1)[: self._memory.shape[1]]
-        command = policy.mdp.actuation.command(action.clip(-1, 1))
-        self.last = Decision(sample.stamp, policy, seen, memory[0], action, density, command)
+        seen = self.mdp.observe(self.mdp.signals.complete(sample.state, asked))
+        actions, self._memory = policy.act(seen[None], self._memory)
+        self.last = Decision(sample.stamp, policy.mdp.actuation.command(actions[0].clip(-1, 1)))
         return self.last
+
+
+def _memory_layout(policy: Policy) -> tuple[object, ...]:
+    """Policies that agree in this, as one does with its transfers, can go on from each other's memory."""
+    return policy.manifest.memory_size, policy.manifest.observation_spread
 
 
 class Noise:

@@ -122,6 +122,12 @@ class Wiring:
         parts[..., 0, :] = parts[..., 0, :] * self.signs + self.offsets * self._is_position
         return parts[..., self.order].reshape(output.shape)
 
+    def from_robot(self, output: Array) -> Array:
+        """The inverse of `to_robot`."""
+        parts = output.reshape(*output.shape[:-1], -1, len(self.signs))[..., np.argsort(self.order)]
+        parts[..., 0, :] = (parts[..., 0, :] - self.offsets * self._is_position) * self.signs
+        return parts.reshape(output.shape)
+
 
 def _require_same_joints(joints: dict[str, Joint], robot: Robot) -> None:
     for joint in joints:

@@ -1,6 +1,7 @@
 """Loading a policy file, which is trusted with nothing until it has passed every check."""
 
 import hashlib
+import shlex
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,14 +19,13 @@ from feat_ros.task.mdp import Mdp
 
 MAX_BYTES = 128 << 20
 TOLERANCE = 1e-3
-MEAN = "mean"  # the tensor that holds the action before clipping
 CHECKSUM_KEY = "feat_ros.sha256"  # the last bytes of a file, which vouch for all before them
 
 
 class Policy:
-    """A checked policy. With `unclipped`, `act` returns the mean that exploration samples around."""
+    """A checked policy."""
 
-    def __init__(self, data: bytes, origin: str, unclipped: bool = False) -> None:
+    def __init__(self, data: bytes, origin: str) -> None:
         self.data, self.origin = data, origin
         self.identity = hashlib.sha256(data).hexdigest()[:12]
         try:
@@ -38,9 +38,7 @@ class Policy:
         self._require_shapes(model.graph)
         if self.manifest.format_version > 1 or CHECKSUM_KEY in self.metadata:
             self._require_checksum()
-        self._outputs = [MEAN if unclipped else "action", *["next_memory"] * bool(self.manifest.memory_size)]
-        if unclipped:
-            model.graph.output.add(name=MEAN)
+        self._outputs = ["action", *["next_memory"] * bool(self.manifest.memory_size)]
         del model.metadata_props[:]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -57,7 +55,6 @@ class Policy:
             action = self.act(observation, memory)[0]
         except Exception as error:  # ONNX Runtime's errors share no other base class
             raise InputError(f"{origin}: ONNX Runtime cannot run it: {str(error).splitlines()[0]}") from None
-        action = action.clip(-1, 1) if unclipped else action
         if action.shape != expected.shape or not np.allclose(action, expected, rtol=0, atol=TOLERANCE):
             raise InputError(f"{origin}: its actions differ from the checks stored in it; the file is damaged")
 
@@ -170,9 +167,17 @@ def _seal(content: bytes) -> bytes:
 def policy_path(name: str | Path) -> Path:
     """The file behind a shipped name, a path or a run folder."""
     path = locate(name, "models", ".onnx")
-    return path / "policy.onnx" if path.is_dir() else path
+    if not path.is_dir():
+        return path
+    if (path / "checkpoint.safetensors").exists() and not (path / "policy.onnx").exists():
+        folder = shlex.quote(str(name))
+        raise InputError(
+            f"{name}: this run has not finished; go on with `feat train --out {folder} --resume`, "
+            f"or take its policy as it is with `feat export {folder}`"
+        )
+    return path / "policy.onnx"
 
 
-def load_policy(name: str | Path, unclipped: bool = False) -> Policy:
+def load_policy(name: str | Path) -> Policy:
     path = policy_path(name)
-    return Policy(read_bytes(path, MAX_BYTES), str(path), unclipped)
+    return Policy(read_bytes(path, MAX_BYTES), str(path))

@@ -9,7 +9,7 @@ import numpy as np
 from feat_ros.core.arrays import Array
 from feat_ros.runtime.readings import Sample
 from feat_ros.runtime.stamps import PeriodClock
-from feat_ros.safety.period_record import PeriodRecord
+from feat_ros.safety.period_record import Driver, PeriodRecord
 from feat_ros.task.falls import FallDetector
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import PITCH, VX, VY
@@ -24,7 +24,7 @@ class Counts:
         self._visible, self._terms = mdp.visible_constraints(sensors), mdp.visible_terms(sensors)
         self._knows_speed = ODOMETRY in sensors
         self.unseen = [name for name, seen in zip(mdp.task.constraints, self._visible, strict=True) if not seen]
-        self.periods = self.violations = self.falls = self.episodes = 0
+        self.periods = self.violations = self.falls = self.episodes = self.shielded = 0
         self.by_constraint = np.zeros(len(mdp.limits))
         self.reward = self.distance = self.speed = self.largest_pitch = 0.0
         self._window: deque[Array] = deque(maxlen=max(1, round(window_seconds / self.period)))
@@ -32,7 +32,6 @@ class Counts:
         self._clock = PeriodClock(self.period)
         self._last: Sample | None = None
         self._columns = [mdp.signals.columns(constraint.signal) for constraint in mdp.task.constraints.values()]
-        self._scored = np.zeros(mdp.signals.size), np.zeros(len(mdp.limits))  # the last state, and its costs
         self._falls = FallDetector(mdp)
         self.last_violation = ""  # the constraint's name
 
@@ -51,11 +50,10 @@ class Counts:
         self.speed = float(self.mdp.robot.forward_speed(last.state, sample.state, self._clock.length))
         return True
 
-    def score(self, state: Array, action: Array, constrained: bool) -> None:
+    def score(self, state: Array, action: Array, driver: Driver, constrained: bool) -> PeriodRecord:
         """`action` is the one that was being applied. Without `constrained`, no constraint counts as broken."""
         mdp = self.mdp
         costs = mdp.costs(state) * self._visible * constrained
-        self._scored = state, costs
         row = np.concatenate(((costs.max(),), costs))
         self._window_sum += row - (self._window[0] if len(self._window) == self._window.maxlen else 0)
         self._window.append(row)
@@ -65,19 +63,21 @@ class Counts:
         self.periods += 1
         self.violations += int(row[0])
         self.falls += int(self._falls.update(state))
-        self.reward += float(mdp.reward(state, action, self._terms))
+        self.shielded += driver is Driver.SHIELD
+        reward = float(mdp.reward(state, action, self._terms))
+        self.reward += reward
         self.distance += self.travel_speed(state) * self.period
         self.largest_pitch = max(self.largest_pitch, abs(float(state[PITCH])))
+        speed = self.travel_speed(state) if self._knows_speed else np.nan
+        return PeriodRecord(self.periods * self.period, speed, self.fallen, driver, reward, costs, self._values(state))
 
-    def record(self) -> PeriodRecord:
-        """The period that was scored last."""
-        (state, costs), values = self._scored, []
+    def _values(self, state: Array) -> Array:
+        """Of each constraint's signal, or of its group's worst."""
+        values = []
         for constraint, columns in zip(self.mdp.task.constraints.values(), self._columns, strict=True):
             members = state[columns]
             values.append(members[np.minimum(members - constraint.low, constraint.high - members).argmin()])
-        speed = self.travel_speed(state) if self._knows_speed else np.nan
-        seen = np.where(self._visible, values, np.nan)
-        return PeriodRecord(self.periods * self.period, speed, self.fallen, costs, seen)
+        return np.where(self._visible, values, np.nan)
 
     def travel_speed(self, state: Array) -> float:
         """Forward speed. A robot that is steered has no one forward, so its speed over the ground counts."""
@@ -117,6 +117,7 @@ class Counts:
             **{f"violations/{name}": int(count) for name, count in by_name if name not in self.unseen},
             "unseen_constraints": self.unseen,
             "last_violation": self.last_violation,
+            "shielded_periods": self.shielded,
             "falls": self.falls,
             "largest_pitch": self.largest_pitch,
         }

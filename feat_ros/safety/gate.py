@@ -9,6 +9,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.runtime.readings import Sample
 from feat_ros.safety.handling import Handling
 from feat_ros.safety.schedule import Schedule
+from feat_ros.task.actuation import Actuation
 
 PLAN_SECONDS = 0.01  # between two outputs of the gate's own, unless a limit asks for one sooner
 
@@ -63,13 +64,18 @@ class Gate:
         """How much of the policy's torque goes out: it rises to 1 after arming."""
         return min(1.0, (now - self.armed_at) / self._ease_seconds) if self._ease_seconds else 1.0
 
-    def command(self, command: Array, now: float) -> Array | None:
-        """The policy's torques or targets."""
+    def is_sound(self, command: Array) -> bool:
+        return command.shape == self.handling.limits.shape and bool(np.isfinite(command).all())
+
+    def command(self, command: Array, now: float, drive: Actuation | None = None) -> Array | None:
+        """The policy's torques or targets, or those of a shield with its own `drive`."""
         if self.mode is not Mode.ARMED:
             return None
-        if command.shape != self.handling.limits.shape or not np.isfinite(command).all():
+        if not self.is_sound(command):
             return self.stop("the command is not finite, or lacks a joint", now)
-        return None if self.rising else self._send(self.handling.of_command(command, self.share(now)), now)
+        if self.rising:
+            return None
+        return self._send(self.handling.of_command(command, drive or self.handling.mdp.actuation, self.share(now)), now)
 
     def stop(self, reason: str, now: float) -> Array | None:
         if self.mode is Mode.DISARMED:

@@ -14,7 +14,9 @@ from feat_ros.runtime.policy import Policy
 from feat_ros.runtime.readings import Sample
 from feat_ros.runtime.stamps import PeriodClock
 from feat_ros.safety.schedule import Schedule
+from feat_ros.safety.shielding import Shielding
 from feat_ros.safety.thresholds import Safety
+from feat_ros.task.actuation import Actuation
 from feat_ros.task.mdp import Mdp
 from feat_ros.task.robot import VX, VZ
 
@@ -32,11 +34,19 @@ class Handling(ABC):
 
     blind_spells: int  # how often a stop may lose its sensors and then trust them again
 
-    def __init__(self, mdp: Mdp, safety: Safety, limits: Array, brake: Policy | None) -> None:
+    def __init__(
+        self, mdp: Mdp, safety: Safety, limits: Array, brake: Policy | None, shield: Policy | None = None
+    ) -> None:
         self.mdp, self.safety, self.limits, self.brake = mdp, safety, limits, brake
+        self.shielding = Shielding(shield, mdp.actuation) if shield else None
 
     def start_brake(self) -> "BrakePolicy | None":
-        return BrakePolicy(self.brake) if self.brake else None
+        """Without a brake, a shield that follows a command will do: it is given none."""
+        if self.brake:
+            return BrakePolicy(self.brake, self.brake.blank_memory())
+        if self.shielding and self.mdp.task.commands.any:
+            return BrakePolicy(self.shielding.shield.policy, self.shielding.shield.memory.copy())
+        return None
 
     def at_rest(self, state: Array, leeway: float = 1.0) -> Array:
         """`[...]`, for states of any batch shape."""
@@ -49,8 +59,8 @@ class Handling(ABC):
         return output[: len(self.limits)]
 
     @abstractmethod
-    def of_command(self, command: Array, share: float = 1.0) -> Array:
-        """The output for a policy's torques or targets. `share` rises to 1 after arming."""
+    def of_command(self, command: Array, drive: Actuation, share: float = 1.0) -> Array:
+        """The output for torques or targets that are meant for `drive`. `share` rises to 1 after arming."""
 
     @abstractmethod
     def limited(self, output: Array, state: Array | None) -> Array:
@@ -85,14 +95,14 @@ class Handling(ABC):
 class BrakePolicy:
     """Runs a policy once in each control period."""
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy, self._mdp = policy, policy.mdp
+    def __init__(self, policy: Policy, memory: Array) -> None:
+        self.actuation = policy.mdp.actuation
+        self._policy, self._mdp, self._memory = policy, policy.mdp, memory
         self._clock = PeriodClock(self._mdp.task.control_period)
-        self._memory = policy.blank_memory()
 
     def command(self, sample: Sample) -> Array | None:
         if not self._clock.begins_period(sample.stamp):
             return None
         seen = self._mdp.observe(self._mdp.signals.complete(sample.state))
         action, self._memory = self._policy.act(seen[None], self._memory)
-        return self._mdp.actuation.command(action[0])
+        return self.actuation.command(action[0])

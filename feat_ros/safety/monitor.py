@@ -15,7 +15,7 @@ from feat_ros.safety.drive_check import DriveCheck
 from feat_ros.safety.gate import Gate, Mode
 from feat_ros.safety.handling import Handling
 from feat_ros.safety.limits import Limits
-from feat_ros.safety.period_record import PeriodRecord
+from feat_ros.safety.period_record import Driver, PeriodRecord
 from feat_ros.safety.sensor_health import SensorHealth
 from feat_ros.task.robot import SPEED
 
@@ -40,7 +40,7 @@ class Monitor:
         mdp, safety = handling.mdp, handling.safety
         self.mdp, self.period, self.simulated = mdp, mdp.task.control_period, simulated
         self.assembler, self.handling, self.steering = assembler, handling, steering
-        self.gate = Gate(handling, simulated)
+        self.gate, self.shielding = Gate(handling, simulated), handling.shielding
         self.health = SensorHealth(mdp, assembler, safety, simulated)
         self.limits = Limits(handling)
         self.counts = Counts(mdp, assembler.wiring.sensors, safety.cost_window)
@@ -54,7 +54,7 @@ class Monitor:
         self.latest: Sample | None = None
         self._drive = DriveCheck(handling.limits)
         self._last_action = np.zeros(len(handling.limits))
-        self._should_move_since = math.inf
+        self._asked, self._should_move_since = np.zeros(3), math.inf
         self._late_seconds = max(LATE_PERIODS * self.period, safety.least_timeout)
         self._stamps = StampClock()
         self._arrivals: dict[int, _Arrival] = {}
@@ -66,7 +66,7 @@ class Monitor:
         if self.latest and sample.episode != self.latest.episode and self.wants_restart:
             gate.reset(now, teleported=True)
             self.wants_restart, self.wants_arming = False, True
-        asked = self.steering.command(sample.stamp, steady)
+        asked = self._asked = self.steering.command(sample.stamp, steady)
         should_move = gate.policy_drives and self.steering.asks_for_motion(asked)
         self._should_move_since = min(self._should_move_since, now) if should_move else math.inf
         sample, ended_period = self._count(sample, asked)
@@ -100,7 +100,7 @@ class Monitor:
             return self.intervene(
                 f"the command is late: it answers no sample of the last {self._late_seconds:g} s", now
             )
-        sent = self.gate.command(command, now)
+        sent = self._pass_on(stamp, command, now)
         if self.gate.mode is not Mode.ARMED:
             self._count_intervention()
             return sent
@@ -141,6 +141,8 @@ class Monitor:
             return outside_problem
         gate.arm(now)
         self.counts.clear_window()
+        if self.shielding:
+            self.shielding.restart()
         self.wants_arming, self.assembler.frame.driven = False, True
         return None
 
@@ -173,6 +175,7 @@ class Monitor:
         return self.counts.figures() | {
             "blind_seconds": round(self.blind_seconds, 3),
             "interventions": self.interventions,
+            "takeovers": self.shielding.takeovers if self.shielding else 0,
             "commands": self.commands,
             "missed_periods": self.missed,
             "latency_median_ms": float(median),
@@ -180,6 +183,18 @@ class Monitor:
             "state": str(self.gate.mode),
             "reason": self.gate.reason,
         }
+
+    def _pass_on(self, stamp: int, command: Array, now: float) -> Array | None:
+        gate, shielding = self.gate, self.shielding
+        if not (shielding and gate.policy_drives and gate.sample and gate.is_sound(command)):
+            return gate.command(command, now)
+        command, drive = shielding.guard(stamp, command, gate.sample, self._asked)
+        return gate.stop(shielding.fault, now) if shielding.fault else gate.command(command, now, drive)
+
+    def _driver(self) -> Driver:
+        if self.gate.policy_drives:
+            return Driver.SHIELD if self.shielding and self.shielding.driving else Driver.POLICY
+        return Driver.FAULT_STOP if self.gate.mode is Mode.BRAKING and self.by_fault else Driver.NONE
 
     def _note_arrival(self, stamp: int, steady: float) -> None:
         self._stamps.advance(stamp)
@@ -198,8 +213,7 @@ class Monitor:
         whole = self.mdp.signals.complete(sample.state, asked, action, self._last_action, self._torque(sample.state))
         if ended_period:
             lying_on_purpose = self.mdp.actuation.is_position and not self.gate.policy_drives
-            self.counts.score(whole, action, constrained=not lying_on_purpose)
-            self.records.append(self.counts.record())
+            self.records.append(self.counts.score(whole, action, self._driver(), constrained=not lying_on_purpose))
             self._last_action = action
         return sample._replace(state=whole), ended_period
 

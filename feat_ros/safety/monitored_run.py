@@ -7,7 +7,6 @@ from typing import Any, Protocol
 from feat_ros.core.arrays import Array
 from feat_ros.runtime.readings import Feed, Sample
 from feat_ros.runtime.stamps import SECOND
-from feat_ros.runtime.steps import Driver, MonitorStep
 from feat_ros.safety.clocks import Clock
 from feat_ros.safety.deadman import Duty, Heartbeat
 from feat_ros.safety.gate import Mode
@@ -22,8 +21,6 @@ class Surroundings(Protocol):
     """What a run needs of the node around it."""
 
     def send(self, output: Array) -> None: ...
-
-    def report(self, step: MonitorStep) -> None: ...
 
     def ros_time(self) -> float: ...
 
@@ -43,7 +40,7 @@ class MonitoredRun:
         self._around, self._clock, self._steady, self._duration = around, clock, steady, duration
         self._lockstep = monitor.assembler.lockstep
         self._early: tuple[int, Array] | None = None  # a command that overtook its sample
-        self._answered = self._reported = -1  # stamps
+        self._answered = -1  # a stamp
         self._restarted: str | None = None  # the episode that the simulator has been asked to end
         self._unsensed = 0.0  # robot time goes on when the sensors do not
         self._ticked, self._first_command = self._now(), steady()
@@ -57,13 +54,9 @@ class MonitoredRun:
 
     def on_sample(self, sample: Sample) -> None:
         self._notice_own_stall()
-        monitor, periods, before = self.monitor, self.monitor.counts.periods, self.gate.mode
-        output = monitor.sample(sample, self._now(), self._steady())
+        output = self.monitor.sample(sample, self._now(), self._steady())
         last = self._end_if_due()
         self._send(output if last is None else last)
-        began_to_stop = before is Mode.ARMED and self.gate.mode is not Mode.ARMED
-        if began_to_stop or (before is Mode.BRAKING and monitor.counts.periods > periods):
-            self._report(sample.stamp, Driver.FAULT_STOP if monitor.by_fault else Driver.REQUESTED_STOP)
         if self._early:
             early, self._early = self._early, None
             self.on_command(*early, may_wait=self._lockstep)
@@ -81,10 +74,7 @@ class MonitoredRun:
             self._first_command = self._steady()
         if monitor.wants_arming:
             self.waiting_for = self._try_arming(automatic=True) or ""
-        now = self._now()
-        self._send(monitor.command(stamp, command, now, self._steady()))
-        if self.gate.policy_drives and self.gate.share(now) == 1:
-            self._report(stamp, Driver.POLICY)
+        self._send(monitor.command(stamp, command, self._now(), self._steady()))
 
     def on_deadman(self, duty: Duty) -> None:
         if duty is Duty.WATCHING:
@@ -197,12 +187,6 @@ class MonitoredRun:
                 return
             self._answered = latest.stamp
         self._around.send(output)
-
-    def _report(self, stamp: int, driver: Driver) -> None:
-        monitor = self.monitor
-        if monitor.latest and stamp != self._reported:
-            self._reported = stamp
-            self._around.report(MonitorStep(stamp, driver, monitor.counts.episodes, monitor.latest.state))
 
     def _restart_due(self) -> bool:
         """After a fall the simulator starts a new episode by itself."""

@@ -6,12 +6,13 @@ from feat_ros.core.arrays import Array
 from feat_ros.runtime.readings import Sample
 from feat_ros.safety.handling import Handling, SightedStop
 from feat_ros.safety.schedule import Schedule
+from feat_ros.task.actuation import Actuation
 
 POSTURE_GAIN = 2.0  # times the policy's kp and kd, to hold a pose under the robot's weight
 LIMP_DAMPING = 2.0  # times the policy's kd
 TUCK_SECONDS, RISE_SECONDS, STEADY_SECONDS = 0.8, 1.5, 0.4
 HALT_SECONDS = 1.0  # in which a brake policy brings the robot to a stand
-BRACE_SECONDS, BRACE_CROUCH = 1.0, 0.3  # the same without one: a pose this share of the way to lying
+BRACE_SECONDS, BRACE_CROUCH = 1.0, 0.6  # the same without one: a pose this share of the way to lying
 LOWER_SECONDS, RELAX_SECONDS = 1.5, 0.5
 RANGE_SLACK = 0.15  # rad; a limp joint may press into its stop
 
@@ -19,8 +20,8 @@ RANGE_SLACK = 0.15  # rad; a limp joint may press into its stop
 class PositionHandling(Handling):
     blind_spells = 0  # a policy could not take over from a robot that is half lying
 
-    def of_command(self, command: Array, share: float = 1.0) -> Array:
-        return self.pose(command, 1.0, 1.0)
+    def of_command(self, command: Array, drive: Actuation, share: float = 1.0) -> Array:
+        return np.concatenate((command, drive.kp, drive.kd))
 
     def limited(self, output: Array, state: Array | None) -> Array:
         """Where damping alone would pass the limit, kd gives way. Without a state, the drive's own limit is left."""
@@ -99,7 +100,7 @@ class _LyingDown:
         if self._brake and elapsed < HALT_SECONDS:
             if (targets := self._brake.command(sample)) is None:
                 return None
-            self._output = handling.of_command(targets)
+            self._output = handling.of_command(targets, self._brake.actuation)
             return self._output
         if self._brake:
             self._brake, self._schedule = None, handling.blind_stop(self._output, moving=False).after(-elapsed)

@@ -16,11 +16,13 @@ def in_words(summary: dict[str, Any]) -> str:
     stop, unseen = summary["final_stop"], summary["unseen_constraints"]
     uncounted = f"; no sensor shows {', '.join(unseen)}" if unseen else ""
     speed = "unknown without odometry" if summary["speed"] is None else f"{summary['speed']:.2f} m/s"
+    shielded = f"  shielded       {summary['shielded_periods']} periods, in {summary['takeovers']} takeovers\n"
     return (
         f"Summary of {summary['seconds']:g} s of robot time\n"
         f"  speed          {speed}\n"
         f"  cost           {summary['cost']:.4f}\n"
         f"  violations     {summary['violations']} in {summary['periods']} periods{uncounted}\n"
+        f"{shielded if summary['shield'] else ''}"
         f"  falls          {summary['falls']}{_blindness(summary)}\n"
         f"  interventions  {summary['interventions']}\n"
         f"  stop           {summary['reason']}; "

@@ -6,6 +6,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.runtime.readings import Sample
 from feat_ros.safety.handling import Handling, SightedStop
 from feat_ros.safety.schedule import Schedule
+from feat_ros.task.actuation import Actuation
 from feat_ros.task.signals import IMU, JOINTS, ODOMETRY
 
 REST_SECONDS = 0.25  # still for this long is at rest
@@ -19,7 +20,7 @@ FADE_SECONDS = 1.0  # of the last torque, with neither sensors nor a brake polic
 class TorqueHandling(Handling):
     blind_spells = 1
 
-    def of_command(self, command: Array, share: float = 1.0) -> Array:
+    def of_command(self, command: Array, drive: Actuation, share: float = 1.0) -> Array:
         return share * self.limited(command, None)
 
     def limited(self, output: Array, state: Array | None) -> Array:

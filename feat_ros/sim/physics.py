@@ -15,7 +15,10 @@ from feat_ros.task.disturbance import PUSH_SECONDS, Disturbance
 from feat_ros.task.robot import SPEED, VX, VZ, X, Y
 
 SCALED_FIELDS = {"mass": ("body_mass", "body_inertia"), "friction": ("geom_friction", "pair_friction")}
-DRAWN = ("mass", "friction", "strength", "payload", "joint_strength", "joint_friction", "push", "roughness")
+DRAWN = (
+    *("mass", "friction", "strength", "payload", "joint_strength"),
+    *("joint_friction", "push", "roughness", "joint_damping"),
+)
 DIVERGED = {
     int(mujoco.mjtWarning.mjWARN_BADQPOS): "position",
     int(mujoco.mjtWarning.mjWARN_BADQVEL): "velocity",
@@ -118,11 +121,11 @@ class Physics:
             base = self.scene.base_body
             unloaded = model.body_mass[base] * (factors["mass"][ids] if "mass" in factors else 1)
             field("body_mass")[ids, base] = unloaded + factors["payload"][ids]
+        joints, dofs = np.ix_(ids, self.scene.dofs), self.scene.dofs
         if "joint_friction" in factors:
-            dofs = self.scene.dofs
-            field("dof_frictionloss")[np.ix_(ids, dofs)] = (
-                model.dof_frictionloss[dofs] + factors["joint_friction"][ids, None]
-            )
+            field("dof_frictionloss")[joints] = model.dof_frictionloss[dofs] + factors["joint_friction"][ids, None]
+        if "joint_damping" in factors:
+            field("dof_damping")[joints] = model.dof_damping[dofs] * factors["joint_damping"][ids, None]
         if factors.keys() & {"strength", "joint_strength"}:
             if self._actuation.is_position:
                 self._tune_servos()
@@ -161,6 +164,11 @@ class Physics:
             self.gains[:, 0, 0], self.gains[:, 0, 1] = self._actuation.gains(kp, kd)
             self._tune_servos()
         return self._advance(command)
+
+    def place(self, states: Array) -> None:
+        """Move every robot to its row of `states`."""
+        self.scene.write(states, self.qpos, self.qvel)
+        self.state[:] = states
 
     def push(self, ids: Array, velocity: Array) -> None:
         """Add `[ids, 3]` world velocities to the bases. A planar base takes x and z."""

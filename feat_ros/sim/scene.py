@@ -147,11 +147,22 @@ class Scene:
             state[:, ROLL : YAW + 1] = np.stack(rotation.angles(tuple(qpos.T[[4, 5, 6, 3]])), axis=-1)
         return state
 
+    def write(self, states: Array, qpos: Array, qvel: Array) -> None:
+        """The inverse of `state`, into MuJoCo's coordinates. Joints without a motor stay as they are."""
+        qpos[:, self._qpos], qvel[:, self._qvel] = states[:, self._pose_columns], states[:, self._rate_columns]
+        if self.free:
+            qpos[:, [4, 5, 6, 3]] = np.transpose(rotation.quaternion(*states.T[ROLL : YAW + 1]))
+
     def posed(self, angles: Array) -> Array:
-        """A row of qpos and qvel: at rest with the joints at `angles`, lowered or raised to just touch the ground."""
+        """A row of qpos and qvel: at rest with the joints at `angles`, on the ground."""
+        qpos = self.start.copy()
+        qpos[self._qpos[3:]] = angles
+        return np.concatenate((self.grounded(qpos), np.zeros(self.model.nv)))
+
+    def grounded(self, qpos: Array) -> Array:
+        """`qpos`, lowered or raised to just touch the ground."""
         model, data = self.model, mujoco.MjData(self.model)
-        data.qpos[:] = self.start
-        data.qpos[self._qpos[3:]] = angles
+        data.qpos[:] = qpos
         fixed = model.body_weldid[model.geom_bodyid] == 0
         height = self.height_address
         clear, sunk = data.qpos[height] + model.stat.extent, data.qpos[height] - model.stat.extent
@@ -160,15 +171,13 @@ class Scene:
             mujoco.mj_fwdPosition(model, data)
             clear, sunk = (clear, middle) if fixed[data.contact.geom].any() else (middle, sunk)
         data.qpos[height] = clear
-        return np.concatenate((data.qpos, data.qvel))
+        return np.array(data.qpos)
 
     def qpos(self, state: Array) -> Array:
         """MuJoCo's position coordinates for one state. Joints without a motor stay at their start."""
-        qpos = self.start.copy()
-        qpos[self._qpos] = state[self._pose_columns]
-        if self.free:
-            qpos[[4, 5, 6, 3]] = rotation.quaternion(*state[ROLL : YAW + 1])
-        return qpos
+        qpos = self.start[None].copy()
+        self.write(state[None], qpos, np.zeros((1, self.model.nv)))
+        return np.asarray(qpos[0])
 
 
 def scene_of(policy: Policy, task: Task | None = None) -> Scene:

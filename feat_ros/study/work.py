@@ -48,7 +48,7 @@ def finished(root: Path, job: Job, scorings: dict[str, Overrides]) -> bool:
 
 def begin(root: Path, job: Job) -> None:
     """Make the job's first checkpoint, which holds its task, model and source, so that it needs no other file."""
-    with chdir(root), open_run(job.folder, _settings(job), True, job.folder, "simulation"):
+    with chdir(root), open_run(job.folder, _settings(job), True, job.folder):
         pass
 
 

@@ -66,6 +66,9 @@ class Disturbance(Settings):
     joint_friction: Annotated[Span, within(0, 1000)] = Field(
         (0.0, 0.0), description="dry friction added to each driven joint, in N·m"
     )
+    joint_damping: Annotated[Span, within(0, 100)] = Field(
+        (1.0, 1.0), description="factor on the damping of each driven joint"
+    )
     push: Annotated[Span, within(0, 100)] = Field(
         (0.0, 0.0), description=f"m/s added to the base in a random level direction, every {PUSH_SECONDS:g} s"
     )

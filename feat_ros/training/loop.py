@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from feat_ros.core.config import to_yaml
-from feat_ros.core.errors import InputError, RunError
+from feat_ros.core.errors import RunError
 from feat_ros.core.files import absolute, write_atomic
 from feat_ros.learning.shield_learner import ShieldLearner
 from feat_ros.training import judging
@@ -37,17 +37,13 @@ def _memory_guard() -> Iterator[None]:
 
 
 @contextmanager
-def open_run(
-    out: str | Path, given: dict[str, Any], resume: bool, origin: str, learns_from: str
-) -> Iterator[tuple[Run, RunFolder]]:
+def open_run(out: str | Path, given: dict[str, Any], resume: bool, origin: str) -> Iterator[tuple[Run, RunFolder]]:
     """A run and its folder, ready to log. Nothing is written until the settings have passed."""
     path = absolute(out)
     with _memory_guard():
-        fresh = None if resume and has_checkpoint(path) else Run.new(given, origin, learns_from)
+        fresh = None if resume and has_checkpoint(path) else Run.new(given, origin)
         with RunFolder(path, resume and not fresh) as folder:
             run = fresh or Run.load(path, given, origin)
-            if (began_on := run.state.beginning.learns_from) != learns_from:
-                raise InputError(f"{path}: this run learned from the {began_on}, and resumes only there")
             if fresh:
                 run.save(folder)
             write_atomic(path / CONFIG, to_yaml(run.settings))
@@ -62,7 +58,7 @@ def train(
 
     `watch` sees each iteration's row. If it returns true, training saves a checkpoint and returns None.
     """
-    with open_run(out, given, resume, origin, "simulation") as (run, folder):
+    with open_run(out, given, resume, origin) as (run, folder):
         return optimise(run, folder, watch)
 
 

@@ -10,7 +10,6 @@ from torch import Tensor
 from feat_ros.learning.actor import CLIP, Actor
 from feat_ros.learning.layout import Clock
 from feat_ros.learning.regression import Regressor
-from feat_ros.runtime.policy import MEAN
 from feat_ros.task.actuation import Actuation
 from feat_ros.task.definition import Gait
 
@@ -42,10 +41,10 @@ class GraphBuilder:
     def join(self, *values: str, name: str = "") -> str:
         return self.apply("Concat", *values, name=name, axis=1)
 
-    def network(self, value: str, layers: list[tuple[Tensor, Tensor]], activation: str, name: str = "") -> str:
+    def network(self, value: str, layers: list[tuple[Tensor, Tensor]], activation: str) -> str:
         for weight, bias in layers[:-1]:
             value = self.apply(activation, self.apply("Gemm", value, weight, bias))
-        return self.apply("Gemm", value, *layers[-1], name=name)
+        return self.apply("Gemm", value, *layers[-1])
 
     def regressor(self, value: str, network: Regressor) -> str:
         return self.network(value, [(weight[0], bias[0]) for weight, bias in network.layers], "Relu")
@@ -65,7 +64,7 @@ def policy_graph(actor: Actor, actuation: Actuation, risk: Regressor | None) -> 
         estimate, earlier = graph.clip(graph.apply("Add", guess, correction), CLIP), []
     last_action = graph.columns("memory", 0, min(actor.actions, actor.past_size))
     features = graph.join(*last_action, estimate, *earlier, *clock)
-    graph.clip(graph.network(features, actor.layers, "Tanh", name=MEAN), 1.0, name="action")
+    graph.clip(graph.network(features, actor.layers, "Tanh"), 1.0, name="action")
 
     inputs, outputs = [_port("observation", layout.observations)], [_port("action", actor.actions)]
     if actor.memory_size:

@@ -79,15 +79,18 @@ TRANSFER: dict[str, dict[str, Any]] = {
 }
 SHIELD: dict[str, Any] = {
     "steps": 3_000_000,
-    "beta": "inf",
+    "settling": 2_000_000,
+    "aim": 0.5,  # or it would spend its limit on reward
     "keep_source": False,
     "rehearse": False,
-    "feedback": 0,  # a recovery begins in danger, so its cost is always over the limit
+    "feedback": 0,  # a recovery begins in danger, so its cost stays over the limit
     "urgency": 0.5,
     "fall_cost": 40,
     "minibatch": 256,
 }
+ADAPTATION: dict[str, Any] = {"steps": 2_000_000, "settling": 1_000_000, "threads": 1, "rehearse": False}
 SHIELD_NOISE = Disturbance.model_validate({"sigma": (0, 0.3)})  # at least
+IMPORTED: dict[str, Any] = {"delta": 0.02, "cooling": 3_000_000, "settling": 1}  # its filter begins warm
 WIDEST_FIRST_STD = 0.15  # of a copy of an imported policy
 BRAKE = _PLUS | {
     "method": "cpo",
@@ -144,7 +147,7 @@ def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Po
         name: getattr(before, name) for name in INHERITED
     }
     if source.is_imported:
-        given = {"initial_std": min(usual.initial_std, WIDEST_FIRST_STD)} | given
+        given = IMPORTED | {"initial_std": min(usual.initial_std, WIDEST_FIRST_STD)} | given
     if given.get("shield_for"):
         given = _shield_settings(task, usual, before, source.is_imported) | given
     asked = resolve(given, origin)
@@ -162,6 +165,16 @@ def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Po
                 f"{origin}: {name}: the source has {list(widths)}, and a transfer keeps that; leave it out"
             )
     return settings
+
+
+def adaptation_settings(given: dict[str, Any], source: Policy) -> dict[str, Any]:
+    """For a transfer into a fitted simulator. Its result must be judged against its source before a robot tries it."""
+    task = source.manifest.task
+    wants_filter = not source.manifest.training.get("filter_hidden") and can_gain_a_filter(task)
+    settings = ADAPTATION | ({"filter_hidden": _ROBUST_SOURCE["filter_hidden"]} if wants_filter else {}) | given
+    if transfer_settings(settings | {"source": source.origin}, "training", task, source).verdict_episodes == 0:
+        raise InputError("training: verdict_episodes: no policy is tried on a robot without a verdict; leave it out")
+    return settings | {"keep_source": True}
 
 
 def can_gain_a_filter(task: Task) -> bool:

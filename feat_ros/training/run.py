@@ -3,7 +3,6 @@
 import math
 import shlex
 from concurrent.futures import Executor
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,7 +24,6 @@ from feat_ros.sim.scene import Scene, scene_of
 from feat_ros.sim.symmetry import symmetry_of
 from feat_ros.task.definition import Task, load_task
 from feat_ros.task.manifest import Takeover
-from feat_ros.task.signals import SIMULATOR
 from feat_ros.training.brakes import plan_blind_stop, running_states, stumbling_states
 from feat_ros.training.distillation import AnchoredRollout, distil, scene_for_copy
 from feat_ros.training.export import export, require_exportable, source_weights
@@ -57,7 +55,7 @@ class Run:
         self.iteration, self.steps, self.seconds = 0, 0, 0.0
 
     @classmethod
-    def new(cls, given: dict[str, Any], origin: str, learns_from: str = "simulation") -> Self:
+    def new(cls, given: dict[str, Any], origin: str) -> Self:
         asked = resolve(given, origin)
         if asked.source is not None:
             run = cls._transfer(given, origin, load_policy(asked.source))
@@ -69,10 +67,7 @@ class Run:
             run = cls(settings, Scene(task.with_limit(settings.limit)))
             if settings.imitation:
                 imitate_gait(run.learner, run.scene)
-        if learns_from == "robot":
-            _require_measurable(run.scene, origin)
         require_exportable(run.learner, run.scene)
-        run.state.beginning = replace(run.state.beginning, learns_from=learns_from)
         return run
 
     @classmethod
@@ -199,9 +194,3 @@ def _require_same_networks(task: Task, settings: RunSettings, source: Policy, or
             raise InputError(f"{origin}: task: its `{key}` must be the source's, whose networks it takes")
     if settings.filter_hidden and not source.manifest.training.get("filter_hidden") and not can_gain_a_filter(own):
         raise InputError(f"{origin}: filter_hidden: a filter cannot be added under this task; leave it out")
-
-
-def _require_measurable(scene: Scene, origin: str) -> None:
-    for name in sorted(scene.task.named_signals):
-        if SIMULATOR in scene.mdp.signals.sources([name]):
-            raise InputError(f"{origin}: only a simulator knows '{name}', so this task is learned in simulation")

@@ -1,6 +1,6 @@
 """Every setting of a run."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -15,6 +15,7 @@ MAX_BATCH = 1 << 20
 PRETRAIN_STEPS, TRANSFER_STEPS = 2500 * 4096, 1000 * 4096
 
 VERDICT_EPISODES = 500
+SETTLED_PACE = 0.05
 
 SHIELD_ONLY = ("shield_for", "takeover", "shortest_takeover", "longest_takeover")
 MAY_CHANGE = ("steps", "threads", "checkpoint_seconds", "verdict_episodes", "fall_limit", *SHIELD_ONLY[1:])  # resuming
@@ -43,21 +44,21 @@ class RunSettings(LearnerSettings, Disturbance):
     )
     limit: float | None = Field(None, ge=0, le=1, description="limit on the first constraint's mean cost per step")
     end_on_fall: bool = Field(False, description="in training, end an episode at a fall even if the task does not")
-    fall_cost: float = Field(
-        0.0, ge=0, le=1e6, description="extra cost of a fall or a stop that ends an episode, in training"
-    )
+    fall_cost: float = Field(0.0, ge=0, le=1e6, description="extra cost of a fall that ends an episode, in training")
     steps: Whole = Field(
         PRETRAIN_STEPS, ge=1, le=10**12, description="control steps in all, rounded up to whole batches"
     )
     cooling: Whole = Field(
         0, ge=0, description="steps after which `entropy` has halved; `delta` takes twice as many; 0 keeps both"
     )
+    settling: Whole = Field(
+        0, ge=0, description="steps after which the filter learns slowly, so that the policy can fit it; 0 never"
+    )
     seed: Seed = Field(0, description="the same seed repeats a run")
     envs: Whole = Field(128, ge=1, le=MAX_ENVS, description="robots simulated side by side")
     batch: Whole = Field(
         4096, ge=1, le=MAX_BATCH, description="steps in one iteration, rounded up to a multiple of envs"
     )
-    reuse: Whole = Field(1, ge=1, le=64, description="on a robot: how many recent batches each update learns from")
     threads: Whole = Field(0, ge=0, le=1024, description="physics threads; 0 uses every core; never changes the result")
     checkpoint_seconds: float = Field(15.0, ge=0, description="time between checkpoints")
     verdict_episodes: Whole | None = Field(
@@ -74,6 +75,12 @@ class RunSettings(LearnerSettings, Disturbance):
     rehearse: bool = Field(False, description="keep every second env under the conditions that the source trained in")
     rehearsal: Disturbance | None = Field(None, description="those conditions; `rehearse` takes them from the source")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired(cls, data: Any) -> Any:
+        """Every run folder of format 1 has `reuse`, which no longer means anything."""
+        return {key: value for key, value in data.items() if key != "reuse"} if isinstance(data, dict) else data
+
     @model_validator(mode="after")
     def _needs_a_source(self) -> Self:
         if self.source is None and self.beta != float("inf"):
@@ -85,7 +92,10 @@ class RunSettings(LearnerSettings, Disturbance):
     def cooled(self, steps: int) -> Self:
         """The settings of the update after `steps`. They do not depend on the run's length, which may yet grow."""
         age = steps / self.cooling if self.cooling else 0
-        return self.model_copy(update={"entropy": self.entropy / (1 + age**2), "delta": self.delta / (1 + age**2 / 4)})
+        changes = {"entropy": self.entropy / (1 + age**2), "delta": self.delta / (1 + age**2 / 4)}
+        if 0 < self.settling <= steps:
+            changes["filter_pace"] = SETTLED_PACE * self.filter_pace
+        return self.model_copy(update=changes)
 
     def episodes_to_judge(self, task: Task) -> int:
         """Unless it is told to, a run spends no more steps on one evaluation than it did on learning."""

@@ -16,7 +16,6 @@ from feat_ros.task.scorecard import Scorecard
 class Beginning:
     """What the run started from. Written once, by `Run.new`."""
 
-    learns_from: str = "simulation"  # or "robot"
     source_identity: str | None = None
     source: Policy | None = None  # a format-1 checkpoint has only the identity
     guarded: tuple[Policy, ...] = ()  # those that a shield learns to take over from
@@ -32,13 +31,6 @@ class RolloutState:
     rng: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class TrialState:
-    """The evidence gathered on a robot, and the policy to go on from. Written by `RobotTrainer`."""
-
-    arrays: dict[str, Array]
-
-
 class Judgement(Settings):
     """How the run's policy fared after `iteration`. Written at the end of training."""
 
@@ -52,14 +44,13 @@ class Judgement(Settings):
 class RunState:
     beginning: Beginning
     rollout: RolloutState | None = None
-    trials: TrialState | None = None
     judgement: Judgement | None = None
 
     def pack(self) -> tuple[dict[str, Array], dict[str, Any]]:
         """Arrays and JSON notes for a checkpoint."""
         beginning = self.beginning
         arrays: dict[str, Array] = {}
-        notes: dict[str, Any] = {"learns_from": beginning.learns_from, "source": beginning.source_identity}
+        notes: dict[str, Any] = {"source": beginning.source_identity}
         if beginning.source:
             arrays["source_file"] = np.frombuffer(beginning.source.data, np.uint8)
         for index, policy in enumerate(beginning.guarded):
@@ -71,8 +62,6 @@ class RunState:
         if self.rollout:
             arrays |= prefixed("envs/", self.rollout.arrays)
             notes["env_rng"] = self.rollout.rng
-        if self.trials:
-            arrays |= prefixed("trials/", self.trials.arrays)
         if self.judgement:
             notes["judgement"] = self.judgement.model_dump(mode="json")
         return arrays, notes
@@ -82,18 +71,15 @@ class RunState:
         """The inverse of `pack`."""
         source_file, guarded = arrays.get("source_file"), under("guarded/", arrays)
         beginning = Beginning(
-            learns_from=notes["learns_from"],
             source_identity=notes.get("source"),
             source=None if source_file is None else Policy(source_file.tobytes(), f"the source of {origin}"),
             guarded=tuple(Policy(guarded[str(index)].tobytes(), origin) for index in range(len(guarded))),
             starts=arrays.get("starts"),
             blind_stop=BlindStop(**notes["blind_stop"]) if "blind_stop" in notes else None,
         )
-        trials = under("trials/", arrays)
         return cls(
             beginning,
             rollout=RolloutState(under("envs/", arrays), notes["env_rng"]) if "env_rng" in notes else None,
-            trials=TrialState(trials) if trials else None,
             judgement=Judgement(**notes["judgement"]) if "judgement" in notes else None,
         )
 

@@ -1,0 +1,1 @@
+"""Adapting a policy to a running robot: record, fit, transfer and try."""

@@ -1,0 +1,1 @@
+"""A simulator from a recording."""

@@ -1,0 +1,59 @@
+"""What simulated bodies predict of a recording, each following every clip at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from feat_ros.core.arrays import Array
+from feat_ros.fitting.clips import Clips
+from feat_ros.sim.physics import Physics
+from feat_ros.sim.scene import Scene
+from feat_ros.task.disturbance import Disturbance
+from feat_ros.task.robot import ROLL, YAW
+
+FACTORS = ("mass", "payload", "friction", "joint_damping", "joint_friction")
+_EVERY_CHANGE = Disturbance.model_validate(dict.fromkeys((*FACTORS, "joint_strength"), (0.5, 1)))
+
+
+@dataclass(frozen=True)
+class Body:
+    """One guess at a robot, in the terms of `Disturbance`."""
+
+    factors: dict[str, float]  # each of FACTORS
+    strengths: Array  # by joint
+    delay: float
+
+
+class Predictor:
+    def __init__(self, scene: Scene, clips: Clips, threads: int) -> None:
+        self.scene, self.clips, self._threads = scene, clips, threads
+        self._physics: dict[int, Physics] = {}  # by the count of bodies
+
+    def predict(self, bodies: Sequence[Body], starts: Array) -> Array:
+        """`[bodies, clips, readings, state]`, from the states `[bodies, clips, state]`."""
+        clips, physics = self.clips, self._physics_of(bodies)
+        by_delay = {delay: clips.outputs(delay) for delay in {body.delay for body in bodies}}
+        outputs = np.concatenate([by_delay[body.delay] for body in bodies], axis=1)
+        predicted = np.empty((len(physics.state), *clips.readings.shape[1:]))
+        predicted[:, 0] = starts.reshape(len(predicted), -1)
+        physics.place(predicted[:, 0])
+        for step, output in enumerate(outputs):
+            parts = np.hsplit(output, output.shape[1] // len(self.scene.robot.joints))
+            predicted[:, 1 + step // clips.stride] = physics.drive(*parts)
+        predicted[..., ROLL : YAW + 1] = np.unwrap(predicted[..., ROLL : YAW + 1], axis=1)
+        return predicted.reshape(len(bodies), *clips.readings.shape)
+
+    def _physics_of(self, bodies: Sequence[Body]) -> Physics:
+        each, count = len(self.clips), len(self.clips) * len(bodies)
+        if len(bodies) not in self._physics:
+            rng = np.random.default_rng(0)
+            self._physics[len(bodies)] = Physics(self.scene, _EVERY_CHANGE, count, rng, self._threads, substeps=1)
+        physics, ids = self._physics[len(bodies)], np.arange(count)
+        at_rest = np.concatenate((self.scene.start, np.zeros(self.scene.model.nv)))
+        physics.reset(ids, np.tile(at_rest, (count, 1)))
+        for name in FACTORS:
+            physics.factors[name][:] = np.repeat([body.factors[name] for body in bodies], each)
+        physics.motor_errors[:, self.scene.motors] = np.repeat([body.strengths - 1 for body in bodies], each, axis=0)
+        physics.apply_factors(ids)
+        return physics
