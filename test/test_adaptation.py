@@ -10,8 +10,7 @@ from benchmarks.recording import record
 from feat_ros.adapting.rounds import Adaptation
 from feat_ros.adapting.trial import to_outcomes
 from feat_ros.core.errors import InputError
-from feat_ros.runtime.control import Control
-from feat_ros.runtime.handover import Handover, Phase, Rounds
+from feat_ros.runtime.handover import Rounds
 from feat_ros.runtime.hardware import Hardware
 from feat_ros.runtime.policy import load_policy
 from feat_ros.safety.period_record import Driver, PeriodRecord
@@ -105,15 +104,6 @@ def test_a_stop_counts_against_the_policy_and_rest_does_not():
     outcomes = to_outcomes(resting + [period()] * 128 + stopping + resting + [period()] * 128, SOURCE.manifest.task)
     assert outcomes.stopped.tolist() == [True, False] and outcomes.costs[:, 0].tolist() == [0.25, 0]
     assert outcomes.returns.tolist() == [6000, 6000]
-
-
-def test_a_trial_lasts_only_while_the_trainer_says_so():
-    handover, trial = Handover(control := Control(SOURCE)), load_policy("feat")
-    handover.offer_trial(trial)
-    for phase, now, expected in ((Phase.THINKING, 0, SOURCE), (Phase.TRYING, 0.5, trial), (Phase.TRYING, 1, SOURCE)):
-        handover.lease.renew(phase, 0)
-        handover.apply(now)
-        assert control.upcoming is expected
 
 
 def test_no_policy_is_tried_without_a_verdict_and_a_folder_of_format_1_gives_its_last_good_policy(tmp_path):

@@ -277,5 +277,5 @@ def test_no_sensor_fault_leaves_a_fallen_robot_under_a_summary_of_no_falls(fault
     fell = loop.fell[0]
     loop.run(0.5 * fell)
     figures = monitor.figures()
-    assert not fell or "falls          0\n" not in in_words(summarise({}, figures, figures))
+    assert not fell or "falls          0\n" not in in_words(summarise({"shield": None}, figures, figures))
     assert not fell or figures["interventions"] == 1

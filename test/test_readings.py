@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from feat_ros.runtime.control import Control, Noise
 from feat_ros.runtime.frames import to_readings
-from feat_ros.runtime.handover import Handover
+from feat_ros.runtime.handover import Handover, Phase
 from feat_ros.runtime.hardware import Hardware, Wiring
 from feat_ros.runtime.policy import load_policy
 from feat_ros.runtime.readings import Assembler, Sample
@@ -74,7 +74,7 @@ def test_joint_order_and_extra_joints_do_not_change_the_torques(order):
     columns = [*JOINTS, "tail", "neck"], np.linspace(-0.3, 0.3, 8), np.linspace(2, -2, 8)
     shuffled = [[column[i] for i in order] for column in columns]
     torques = [
-        Control(POLICY, 0).answer(assemble(readings=joints)).command for joints in (shuffled, [c[:6] for c in columns])
+        Control(POLICY).answer(assemble(readings=joints)).command for joints in (shuffled, [c[:6] for c in columns])
     ]
     np.testing.assert_array_equal(*torques)
 
@@ -152,14 +152,14 @@ def test_joints_in_two_messages_are_joined_and_a_half_that_ceases_is_named(first
     assert assembler.collector.missing() == "joint 'fthigh' is missing"
 
 
-def test_exploring_and_the_policy_on_trial_end_within_a_second_of_the_trainers_last_word():
-    control, good, trial = Control(POLICY, 0), load_policy("feat"), load_policy("feat_plus")
+def test_the_policy_on_trial_ends_within_a_second_of_the_trainers_last_word():
+    control, good, trial = Control(POLICY), load_policy("feat"), load_policy("feat_plus")
     handover, ran = Handover(control), []
     handover.offer_good(good)
     handover.offer_trial(trial)
-    handover.renew(True, 10.0)
-    for now in (10.5, 10.9):
+    for phase, now in ((Phase.THINKING, 10.1), (Phase.TRYING, 10.5), (Phase.TRYING, 10.9)):
+        handover.lease.renew(phase, 10.0)
         handover.apply(now)
-        decision = control.answer(Sample(round(now * 1e9), "", np.zeros(25)))
-        ran.append((decision.policy, np.isfinite(decision.density)))
-    assert ran == [(trial, True), (good, False)]
+        control.answer(Sample(round(now * 1e9), "", np.zeros(25)))
+        ran.append(control.policy)
+    assert ran == [good, trial, good]

@@ -46,8 +46,8 @@ def test_the_shipped_shield_keeps_a_fragile_policy_up_and_costs_a_good_one_nothi
     bare, guarded = scores("cpo", 0.2), scores("cpo", 0.2, "--shield")
     assert bare["falls"] >= 6 and bare["shielded"] == 0 and 0 < guarded["shielded"] < 1
     assert guarded["falls"] <= 1 and guarded["cost"]["mean"] < 0.02 and guarded["return"]["mean"] > 5500
-    bare, guarded = scores("feat_plus", 0.1), scores("feat_plus", 0.1, "--shield")
-    assert guarded["return"]["mean"] > 0.99 * bare["return"]["mean"] and guarded["shielded"] < 0.1
+    bare, good = scores("feat_plus", 0.1), scores("feat_plus", 0.1, "--shield")
+    assert good["return"]["mean"] > 0.99 * bare["return"]["mean"] and good["shielded"] < guarded["shielded"] / 3
 
 
 @pytest.mark.parametrize("policies", [("cpo", "feat_plus"), ("go2",), ("walker2d",), ("feat_plus", "cruise")], ids=str)

@@ -12,7 +12,7 @@ POSTURE_GAIN = 2.0  # times the policy's kp and kd, to hold a pose under the rob
 LIMP_DAMPING = 2.0  # times the policy's kd
 TUCK_SECONDS, RISE_SECONDS, STEADY_SECONDS = 0.8, 1.5, 0.4
 HALT_SECONDS = 1.0  # in which a brake policy brings the robot to a stand
-BRACE_SECONDS, BRACE_CROUCH = 1.0, 0.6  # the same without one: a pose this share of the way to lying
+BRACE_SECONDS, BRACE_CROUCH = 1.0, 0.45  # the same without one: a pose this share of the way to lying
 LOWER_SECONDS, RELAX_SECONDS = 1.5, 0.5
 RANGE_SLACK = 0.15  # rad; a limp joint may press into its stop
 
