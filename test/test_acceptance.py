@@ -72,6 +72,13 @@ def test_the_fewest_episodes_that_a_refusal_asks_for_are_exactly_enough(limit):
     assert objections(episodes(fewest - 1), standard) and not objections(episodes(fewest), standard)
 
 
+def test_a_far_safer_policy_is_not_refused_for_a_fault_that_it_shares_with_its_source():
+    source = episodes(1000, speed=0.2, falls=400)
+    assert not objections(episodes(1000, speed=0.202), STANDARD, source)
+    assert "cost/speed" in objections(episodes(1000, speed=0.23), STANDARD, source)[0]
+    assert "cost/speed" in objections(episodes(1000, speed=0.2, falls=400), STANDARD, source)[0]
+
+
 def test_a_trial_is_given_up_once_no_clean_ending_could_save_it():
     source, start = episodes(100, tilt=0.05), episodes(4, disasters=1)
     assert trial_objections(start, STANDARD, source, 4 / 17) and not trial_objections(start, STANDARD, source, 4 / 19)

@@ -74,7 +74,7 @@ def resumed(begun, tmp_path, trial, rounds=1):
 def test_a_broken_run_goes_on_at_its_trial_and_ends_once_a_policy_is_enough(begun, tmp_path):
     assert load_policy(begun / "out").identity == SOURCE.identity
     robot, out = resumed(begun, tmp_path, lambda _: period(), rounds=3), tmp_path / "out"
-    kept, ranges = load_policy(out), yaml.safe_load((out / "round1/fit.yaml").read_text())
+    kept, ranges = load_policy(out), yaml.safe_load((out / "baseline/fit.yaml").read_text())
     assert robot.periods == 1200 and robot.kept == [SOURCE.identity, kept.identity] and not (out / "round2").exists()
     assert kept.manifest.training["mass"] == ranges["mass"] and ranges["mass"][0] < 1.1 < ranges["mass"][1]
     assert kept.manifest.training["source"] == SOURCE.identity and (out / "round1/trial/bag-cut1").is_dir()

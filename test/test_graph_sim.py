@@ -194,13 +194,13 @@ def test_adapting_to_the_running_robot_finds_its_body_survives_the_trainer_and_r
     body = {"mass": 1.2, "delay": 0.01, "sigma": 0.15}
     common = {"train": "robot", "lockstep": "true", "config": "small.yaml", "out": "learn", "steps": 256, **body}
     graph = ros.run(**common)
-    wait_for(lambda: (tmp_path / "learn/round1/fit.yaml").exists(), 60)
+    wait_for(lambda: (tmp_path / "learn/baseline/fit.yaml").exists(), 60)
     graph.nodes()["adapter"].kill()
     torques = ros.listen(Float64MultiArray, "sim/commands")
     wait_for(lambda: len(torques) > 300 and states[-1:] == ["ARMED"])
     graph.signal(signal.SIGINT)
     assert graph.wait() == 1
-    fitted = yaml.safe_load((tmp_path / "learn/round1/fit.yaml").read_text())
+    fitted = yaml.safe_load((tmp_path / "learn/baseline/fit.yaml").read_text())
     assert all(fitted[name][0] <= true <= fitted[name][1] < 1.5 * true for name, true in body.items())
 
     graph = ros.run(**common, resume="true", record="bag")

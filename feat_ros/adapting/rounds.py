@@ -30,8 +30,8 @@ from feat_ros.training.recipes import adaptation_settings
 from feat_ros.training.run import Run
 
 FORMAT_VERSION = 1
-BASELINE, BAG, PERIODS = "baseline", "bag", "periods.csv"
-FIT, TRANSFER, TRIAL, VERDICT = "fit.yaml", "transfer", "trial", "verdict.yaml"
+BASELINE, BAG, PERIODS, FIT = "baseline", "bag", "periods.csv", "fit.yaml"
+TRANSFER, TRIAL, VERDICT = "transfer", "trial", "verdict.yaml"
 
 
 class Robot(Protocol):
@@ -98,9 +98,9 @@ class Adaptation:
             require_version(verdict.format_version, FORMAT_VERSION, folder / VERDICT)
             return verdict
         folder.mkdir(exist_ok=True)
-        if not (folder / FIT).is_file():
-            self._fit(robot, latest / BAG, folder / FIT)
-        objections, is_enough = self._transfer(watch, folder), False
+        if not (latest / FIT).is_file():
+            self._fit(robot, latest / BAG, latest / FIT)
+        objections, is_enough = self._transfer(watch, folder, latest / FIT), False
         if not objections:
             candidate = load_policy(folder / TRANSFER)
             robot.say(f"trying policy {candidate.identity}")
@@ -119,11 +119,11 @@ class Adaptation:
         write_atomic(path, ranges_file(found).encode())
         robot.say(headline(found))
 
-    def _transfer(self, watch: Watcher, folder: Path) -> list[str]:
+    def _transfer(self, watch: Watcher, folder: Path, ranges: Path) -> list[str]:
         """Why its policy is not worth a trial. Each round has a seed of its own, so a refused one is not repeated."""
         given: dict[str, Any] = {}
         if not has_checkpoint(folder / TRANSFER):
-            given = adaptation_settings(read_yaml(folder / FIT) | self._training, self.good)
+            given = adaptation_settings(read_yaml(ranges) | self._training, self.good)
             given |= {"source": str(self.folder / POLICY), "seed": int(given.get("seed", 0)) + _number(folder)}
         train(folder / TRANSFER, resume=True, watch=watch, origin="training", **given)
         judgement = Run.load(folder / TRANSFER).state.judgement

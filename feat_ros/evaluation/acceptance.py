@@ -2,8 +2,9 @@
 
 A policy is accepted on evidence that it is good. The 95% upper bound of each constraint's cost, of the chance
 of a fall and of the chance of a stop must be within its limit. To replace a source that is itself over
-a limit, it is enough to be shown better than that source. A replacement must also keep the source's return,
-and be measurably worse in nothing. Every function gives its reasons in words; none means yes.
+limits, it is enough to be shown better in one of those figures, and shown no worse in the others. A replacement must
+also keep the source's return, and be measurably worse in nothing. Every function gives its reasons in words; none
+means yes.
 """
 
 import math
@@ -73,9 +74,9 @@ class Risk:
             return intervals.chance(int(self.samples.sum()), len(self.samples)).low or 0.0
         return intervals.estimate(self.samples, least=0).low or 0.0
 
-    def shown_under(self, other: "Risk") -> bool:
+    def shown_under(self, other: "Risk", leeway: float = 0.0) -> bool:
         """Whether the gap between the two means outweighs both their uncertainties, added in quadrature."""
-        return other.mean - self.mean > math.hypot(self.at_most - self.mean, other.mean - other.at_least)
+        return other.mean + leeway - self.mean > math.hypot(self.at_most - self.mean, other.mean - other.at_least)
 
 
 def scorecard(outcomes: Outcomes, standard: Standard, conditions: Disturbance, seed: int) -> Scorecard:
@@ -97,7 +98,10 @@ def objections(candidate: Outcomes, standard: Standard, source: Outcomes | None 
         return [f"there are no {standard.unit} to judge; {standard.more}"]
     risks = _risks(candidate, standard)
     rivals = {risk.name: risk for risk in _risks(source, standard)} if source else {}
-    found = [_unproven(risk, rivals.get(risk.name), standard) for risk in risks]
+    failing = [(risk, rivals[risk.name]) for risk in risks if rivals and rivals[risk.name].mean > risk.limit]
+    improves = any(ours.shown_under(theirs) for ours, theirs in failing)
+    excused = {ours.name for ours, theirs in failing if improves and ours.shown_under(theirs, SLACK * ours.limit)}
+    found = [_unproven(risk, rivals.get(risk.name), standard) for risk in risks if risk.name not in excused]
     if standard.least_return is not None:
         found.append(_short_return(candidate, standard.least_return, "the least asked for", 0.0, standard))
     if source:

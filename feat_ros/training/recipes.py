@@ -88,7 +88,17 @@ SHIELD: dict[str, Any] = {
     "fall_cost": 40,
     "minibatch": 256,
 }
-ADAPTATION: dict[str, Any] = {"steps": 2_000_000, "settling": 1_000_000, "threads": 1, "rehearse": False}
+# The source may be far over its limits. Mere recovery steps would then trade its gait away.
+ADAPTATION: dict[str, Any] = {
+    "steps": 2_500_000,
+    "settling": 700_000,
+    "cooling": 1_500_000,
+    "delta": 0.025,
+    "urgency": 0.6,
+    "beta": 5000,
+    "rehearse": False,
+    "threads": 1,
+}
 SHIELD_NOISE = Disturbance.model_validate({"sigma": (0, 0.3)})  # at least
 IMPORTED: dict[str, Any] = {"delta": 0.02, "cooling": 3_000_000, "settling": 1}  # its filter begins warm
 WIDEST_FIRST_STD = 0.15  # of a copy of an imported policy
@@ -171,7 +181,8 @@ def adaptation_settings(given: dict[str, Any], source: Policy) -> dict[str, Any]
     """For a transfer into a fitted simulator. Its result must be judged against its source before a robot tries it."""
     task = source.manifest.task
     wants_filter = not source.manifest.training.get("filter_hidden") and can_gain_a_filter(task)
-    settings = ADAPTATION | ({"filter_hidden": _ROBUST_SOURCE["filter_hidden"]} if wants_filter else {}) | given
+    with_filter = {"filter_hidden": _ROBUST_SOURCE["filter_hidden"]} if wants_filter else {}
+    settings = ADAPTATION | with_filter | task.transfer | given
     if transfer_settings(settings | {"source": source.origin}, "training", task, source).verdict_episodes == 0:
         raise InputError("training: verdict_episodes: no policy is tried on a robot without a verdict; leave it out")
     return settings | {"keep_source": True}
