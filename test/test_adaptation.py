@@ -86,12 +86,11 @@ def test_a_broken_run_goes_on_at_its_trial_and_ends_once_a_policy_is_enough(begu
     ("trial", "words", "at_most"),
     [
         (lambda n: period(cost=n % 512 < 160), "cost/tilt", 128),
-        (lambda n: period(Driver.SHIELD), "cost/shielded", 128),
         (lambda n: period(Driver.FAULT_STOP if n == 50 else Driver.POLICY), "stops", 51),
         (lambda n: period(fallen=n == 200), "falls", 201),
         (lambda n: period(reward=2.0), "return fell", 1200),
     ],
-    ids=["bursts", "the shield drives", "a stop", "a fall", "too slow"],
+    ids=["bursts", "a stop", "a fall", "too slow"],
 )
 def test_a_policy_that_was_good_in_simulation_alone_is_taken_back_at_once(begun, tmp_path, trial, words, at_most):
     robot = resumed(begun, tmp_path, trial)

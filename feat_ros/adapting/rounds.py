@@ -105,8 +105,10 @@ class Adaptation:
             candidate = load_policy(folder / TRANSFER)
             robot.say(f"trying policy {candidate.identity}")
             trial = self._drive(robot, candidate, folder / TRIAL, baselines)
+            outcomes = to_outcomes(trial, self._task)
+            robot.say(f"the shield drove {outcomes.shielded.sum() / outcomes.steps.sum():.0%} of the trial")
             objections = [f"on the robot, {reason}." for reason in self._objections(trial, baselines)]
-            card, shares = candidate.manifest.scorecard, to_outcomes(trial, self._task).costs.mean(0)
+            card, shares = candidate.manifest.scorecard, outcomes.costs.mean(0)
             is_enough = bool(card and not card.failures and all(shares <= list(self._standard.costs.values())))
         verdict = Verdict(objections=tuple(objections), is_enough=is_enough and not objections)
         write_atomic(folder / VERDICT, to_yaml(verdict))

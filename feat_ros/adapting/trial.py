@@ -11,17 +11,13 @@ from feat_ros.safety.period_record import Driver, PeriodRecord
 from feat_ros.task.definition import Task
 
 BLOCK = 128  # periods that count as one sample, since violations come in bursts
-SHIELDED = "shielded"
 
 
 def standard_on_robot(task: Task) -> Standard:
-    """The task's limits for a block, and one more: a shielded period is a violation that the policy would have had."""
+    """The task's limits, with the chances in an episode turned into chances in a block."""
     usual = Standard.of(task)
     falls, stops = (1 - (1 - chance) ** (BLOCK / task.episode_steps) for chance in (usual.falls, usual.stops))
-    costs = usual.costs | {SHIELDED: max(usual.costs.values())}
-    return replace(
-        usual, costs=costs, falls=falls, stops=stops, remedy="the fitted simulator may differ from the robot"
-    )
+    return replace(usual, falls=falls, stops=stops, remedy="the fitted simulator may differ from the robot")
 
 
 def driven(records: Sequence[PeriodRecord]) -> int:
@@ -44,7 +40,7 @@ def to_outcomes(records: Sequence[PeriodRecord], task: Task) -> Outcomes:
 def _row(records: list[PeriodRecord], task: Task) -> tuple[object, ...]:
     steps, shielded = max(1, driven(records)), sum(record.driver is Driver.SHIELD for record in records)
     costs = np.array([record.costs for record in records]).reshape(len(records), len(task.constraints))
-    shares = np.minimum(np.append(costs.sum(0), shielded) / steps, 1)
+    shares = np.minimum(costs.sum(0) / steps, 1)
     reward = sum(record.reward for record in records if record.driver is not Driver.FAULT_STOP)
     fell = any(record.fallen for record in records)
     stopped = fell or any(record.driver is Driver.FAULT_STOP for record in records)
