@@ -57,3 +57,4 @@ bench-stops bench-soak bench-robot bench-scores bench-defaults bench-candidates 
 
 animation: setup
 	$(BIN)/feat evaluate cpo --beside feat_plus --sigma 0.3 --episodes 1 --video docs/cpo_and_feat_plus.gif
+	$(BIN)/feat evaluate go2 --sigma 0.3 --joint-friction 0.2 --episodes 1 --seed 4 --video docs/go2.gif

@@ -98,6 +98,14 @@ def test_a_policy_that_was_good_in_simulation_alone_is_taken_back_at_once(begun,
     assert set(robot.kept) == {SOURCE.identity} == {load_policy(tmp_path / "out").identity}
 
 
+def test_a_drive_that_cannot_be_fitted_is_repeated_once_in_each_run(tmp_path):
+    record(tmp_path / "short", SOURCE, Disturbance(), 1, seed=0)
+    for drives in (2, 1):
+        with pytest.raises(InputError, match="record about 60 s"):
+            adapt(tmp_path / "out", robot := Scripted(tmp_path / "short", None))
+        assert robot.periods == drives * 1200
+
+
 def test_a_stop_counts_against_the_policy_and_rest_does_not():
     resting, stopping = [period(Driver.NONE, cost=1)] * 300, [period(Driver.FAULT_STOP, cost=1, reward=-9)] * 32
     outcomes = to_outcomes(resting + [period()] * 128 + stopping + resting + [period()] * 128, SOURCE.manifest.task)

@@ -31,14 +31,14 @@ from feat_ros.training.run import Run
 
 FORMAT_VERSION = 1
 BASELINE, BAG, PERIODS, FIT = "baseline", "bag", "periods.csv", "fit.yaml"
-TRANSFER, TRIAL, VERDICT = "transfer", "trial", "verdict.yaml"
+AGAIN, TRANSFER, TRIAL, VERDICT = "again", "transfer", "trial", "verdict.yaml"
 
 
 class Robot(Protocol):
     """The running robot, and the node that the loop runs in. Any method may raise to end the loop."""
 
     def drive(self, policy: Policy, bag: Path, is_enough: Callable[[list[PeriodRecord]], bool]) -> list[PeriodRecord]:
-        """Have `policy` drive, and record that, until its periods are enough."""
+        """Have `policy` drive, and record that, until its periods are enough. It asks after each one."""
 
     def keep(self, policy: Policy) -> None:
         """From now on, this is the policy that drives outside trials."""
@@ -98,9 +98,7 @@ class Adaptation:
             require_version(verdict.format_version, FORMAT_VERSION, folder / VERDICT)
             return verdict
         folder.mkdir(exist_ok=True)
-        if not (latest / FIT).is_file():
-            self._fit(robot, latest / BAG, latest / FIT)
-        objections, is_enough = self._transfer(watch, folder, latest / FIT), False
+        objections, is_enough = self._transfer(watch, folder, self._ranges(robot, latest)), False
         if not objections:
             candidate = load_policy(folder / TRANSFER)
             robot.say(f"trying policy {candidate.identity}")
@@ -113,6 +111,20 @@ class Adaptation:
         verdict = Verdict(objections=tuple(objections), is_enough=is_enough and not objections)
         write_atomic(folder / VERDICT, to_yaml(verdict))
         return verdict
+
+    def _ranges(self, robot: Robot, drive: Path, may_record: bool = True) -> Path:
+        """The fit of a drive. If it cannot be fitted, as when nobody steered, the robot drives once more."""
+        try:
+            if not (drive / FIT).is_file():
+                self._fit(robot, drive / BAG, drive / FIT)
+            return drive / FIT
+        except InputError as error:
+            was_driven = (drive / AGAIN / PERIODS).is_file()
+            if not (was_driven or may_record):
+                raise
+            robot.say(str(error))
+        self._drive(robot, self.good, drive / AGAIN, [])
+        return self._ranges(robot, drive / AGAIN, may_record and was_driven)
 
     def _fit(self, robot: Robot, bag: Path, path: Path) -> None:
         robot.say("fitting the simulator; the robot may rest until the next trial")
@@ -127,7 +139,8 @@ class Adaptation:
         if not has_checkpoint(folder / TRANSFER):
             given = adaptation_settings(read_yaml(ranges) | self._training, self.good)
             given |= {"source": str(self.folder / POLICY), "seed": int(given.get("seed", 0)) + _number(folder)}
-        train(folder / TRANSFER, resume=True, watch=watch, origin="training", **given)
+        if not train(folder / TRANSFER, resume=True, watch=watch, origin="training", **given):
+            raise KeyboardInterrupt  # `watch` asked for it, and there is a checkpoint
         judgement = Run.load(folder / TRANSFER).state.judgement
         assert judgement
         return [f"in the fitted simulator, {reason}." for reason in judgement.objections]
@@ -136,9 +149,11 @@ class Adaptation:
         self, robot: Robot, policy: Policy, folder: Path, baselines: list[list[PeriodRecord]]
     ) -> list[PeriodRecord]:
         """It ends early once the policy is a lost cause."""
+        count = 0
 
         def is_enough(records: list[PeriodRecord]) -> bool:
-            count = driven(records)
+            nonlocal count
+            count += driven(records[-1:])
             is_news = count and (count % BLOCK == 0 or records[-1].driver is Driver.FAULT_STOP or records[-1].fallen)
             return count >= self._periods or bool(is_news and self._objections(records, baselines))
 

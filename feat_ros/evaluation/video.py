@@ -14,7 +14,9 @@ from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute
 from feat_ros.evaluation.episodes import EvaluationSettings, play
 from feat_ros.runtime.policy import Policy
+from feat_ros.safety.shield import load_shield
 from feat_ros.sim.envs import Envs
+from feat_ros.sim.players import ShieldedRobots
 from feat_ros.sim.scene import scene_of
 from feat_ros.sim.shapes import Figure
 from feat_ros.task.mdp import Mdp
@@ -52,7 +54,8 @@ def _panels(policy: Policy, settings: EvaluationSettings, stride: int) -> Iterat
     scale = np.array((1, -1)) * PIXELS_PER_METRE * FINER / tall
     marks = 2 if tall >= 1 else 0.5  # metres between the lines on the floor
     origin = np.array((WIDTH / 2, FLOOR)) * FINER
-    for step, (_, (state,)) in enumerate(play(policy, envs)):
+    shield = load_shield(settings.shield, scene.mdp)
+    for step, (_, (state,)) in enumerate(play(policy, envs, shield and ShieldedRobots(shield, envs))):
         broken = bool(scene.mdp.costs(state).any())
         violations += broken
         if turns:  # the camera turns with a robot that is steered
@@ -80,7 +83,7 @@ def _panels(policy: Policy, settings: EvaluationSettings, stride: int) -> Iterat
 
 def _speeds(mdp: Mdp, state: Array) -> str:
     if not mdp.task.commands.any:
-        return f"{state[VX]:.1f} m/s"
+        return f"{state[VX]:z.1f} m/s"
     ahead, left, turn = state[mdp.signals.span("command")]
-    steering = f", {left:.1f} left, {turn:.1f} rad/s" if mdp.command_ranges[1:].any() else ""
-    return f"{state[mdp.signals.span('body_velocity')][0]:.1f} m/s; told {ahead:.1f}{steering}"
+    steering = f", {left:z.1f} left, {turn:z.1f} rad/s" if mdp.command_ranges[1:].any() else ""
+    return f"{state[mdp.signals.span('body_velocity')][0]:z.1f} m/s; told {ahead:z.1f}{steering}"

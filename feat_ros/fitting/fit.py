@@ -149,12 +149,15 @@ def _odd_motors(motors: dict[str, Estimate]) -> list[str]:
 
 def _doubts(found: BodyFit, motion: Motion) -> list[str]:
     estimates = found.estimates()
-    untold = [name for name, estimate in estimates.items() if estimate.error > UNTOLD * estimate.unknown.spread]
-    doubts = [f"The recording hardly tells {name}, so its range is mostly what robots usually have." for name in untold]
-    for first, second in combinations(estimates, 2):
-        uncertain = all(estimates[n].error > UNTOLD / 4 * estimates[n].unknown.spread for n in (first, second))
-        if uncertain and abs(found.correlation(first, second)) > CONFUSED:
-            doubts.append(f"It cannot tell {first} from {second}: more of one looks like a change in the other.")
+    unsure = {name: estimate.error / estimate.unknown.spread for name, estimate in estimates.items()}
+    doubts = []
+    if untold := [name for name in estimates if unsure[name] > UNTOLD]:
+        doubts.append(
+            f"The recording hardly tells {', '.join(untold)}; such a range is mostly what robots usually have."
+        )
+    pairs = combinations([name for name in estimates if unsure[name] > UNTOLD / 4], 2)
+    if confused := {name for pair in pairs if abs(found.correlation(*pair)) > CONFUSED for name in pair}:
+        doubts.append(f"A change in one of these looks like changes in the others: {', '.join(sorted(confused))}.")
     if motion.is_excerpt:
         doubts.append("The bag is long, and only its beginning was read.")
     doubts.append("No recording tells of the ground and the pushes to come. A sensor's gain and offset are not fitted.")

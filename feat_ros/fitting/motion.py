@@ -45,7 +45,7 @@ class Motion:
 
 def read_motion(recording: Recording, mdp: Mdp, hardware: Hardware | None) -> Motion:
     """Without `hardware`, the topics are our simulator's if the bag has those, or else the usual ones."""
-    present = {message.topic for message in islice(recording.raw(), MAX_MESSAGES)}
+    present = {message.topic for message in recording.raw()}
     simulated = hardware is None and _topic(SIM_TOPICS.joint_states, present) is not None
     wiring = Wiring(Hardware(topics=SIM_TOPICS) if simulated else hardware or Hardware(), mdp)
     topics = wiring.hardware.topics

@@ -39,12 +39,13 @@ class TrainingNode(GraphNode):
             for name in ("progress", "return", "cost", "information")
         }
         self.diagnostics, self.logged = Diagnostics(self), 0.0
+        self.is_training = False
 
     def work(self) -> None:
         raise NotImplementedError
 
     def run(self) -> None:
-        """A signal interrupts the work wherever it is. Every file is written whole, so it can be resumed."""
+        """A signal ends training at its next checkpoint, and other work at once. Every file is written whole."""
         for number in EXIT_SIGNALS:
             signal.signal(number, self.interrupt)
         try:
@@ -58,7 +59,8 @@ class TrainingNode(GraphNode):
     def interrupt(self, *_: object) -> None:
         if self.leaving_since is None:
             self.leave()
-            raise KeyboardInterrupt
+            if not self.is_training:
+                raise KeyboardInterrupt
 
     def pause(self) -> None:
         self.spin_round(0)
@@ -68,7 +70,7 @@ class TrainingNode(GraphNode):
     def keep(self, policy: Policy) -> None:
         self.updates.publish(policy_message(policy.data, self.membership.identity))
 
-    def watch(self, run: Run, row: dict[str, float]) -> None:
+    def watch(self, run: Run, row: dict[str, float]) -> bool:
         row = row | {"progress": run.iteration / run.settings.iterations}
         for name, publisher in self.figures.items():
             publisher.publish(Float64(data=float(row[name])))
@@ -77,7 +79,11 @@ class TrainingNode(GraphNode):
         if time.monotonic() - self.logged >= LOG_SECONDS:
             self.logged = time.monotonic()
             self.log.info(text)
-        self.pause()
+        self.spin_round(0)
+        self.is_training = run.iteration < run.settings.iterations
+        if not self.is_training:
+            self.pause()  # judging is long
+        return self.finished()
 
 
 class Trainer(TrainingNode):
@@ -93,8 +99,8 @@ class Trainer(TrainingNode):
         self.training, self.folder = self.stack.enter_context(open_run(self.out, given, settings.resume, "training"))
 
     def work(self) -> None:
-        path = optimise(self.training, self.folder, self.watch)
-        assert path
+        if not (path := optimise(self.training, self.folder, self.watch)):
+            raise KeyboardInterrupt
         if refusal := handover_refusal(self.training, self.deployment.policy):
             self.log.warning(f"keeping the running policy, since {path} was refused: {refusal}")
         else:
