@@ -55,7 +55,8 @@ def _panels(policy: Policy, settings: EvaluationSettings, stride: int) -> Iterat
     marks = 2 if tall >= 1 else 0.5  # metres between the lines on the floor
     origin = np.array((WIDTH / 2, FLOOR)) * FINER
     shield = load_shield(settings.shield, scene.mdp)
-    for step, (_, (state,)) in enumerate(play(policy, envs, shield and ShieldedRobots(shield, envs))):
+    shielded = ShieldedRobots(shield, envs) if shield else None
+    for step, (_, (state,)) in enumerate(play(policy, envs, shielded)):
         broken = bool(scene.mdp.costs(state).any())
         violations += broken
         if turns:  # the camera turns with a robot that is steered
