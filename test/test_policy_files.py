@@ -154,3 +154,11 @@ def test_shipped_policies_run_in_gymnasium_under_plain_onnxruntime(name, sigma):
 def test_the_models_page_names_each_shipped_file_as_it_is():
     listed = dict(re.findall(r"^\| `(\w+)\.onnx` \| `(\w{12})`", (ROOT / "models/README.md").read_text(), re.MULTILINE))
     assert listed == {path.stem: load_policy(path).identity for path in (ROOT / "models").glob("*.onnx")}
+
+
+def test_a_transfer_widens_a_narrow_exploration_without_counting_it_as_information():
+    source = np.array(load_policy("cpo").manifest.exploration)
+    floor = float(np.median(source))
+    run = Run.new({"source": "cpo", "least_std": floor}, "")
+    assert run.export().manifest.exploration == pytest.approx(np.maximum(source, floor), rel=1e-5)
+    assert run.learner.source.equal(run.learner.actor.theta)
