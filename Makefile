@@ -6,7 +6,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet -c constraints/python.txt
-EXTRAS := train,report,view,ray,test,dev
+EXTRAS := train,report,view,ray,mjx,test,dev
 # A sourced ROS 2 is used as it is. The wheels must never be installed over one.
 ifneq ($(and $(ROS_DISTRO),$(AMENT_PREFIX_PATH)),)
 READY := $(VENV)/.ready-sourced

@@ -8,9 +8,10 @@ NODES = (
 )
 SIM = ["mujoco>=4.2", "gymnasium>=1.2", "scipy>=1.11.1"]
 ROBOT = ["mcap>=1.5", "rosbags>=0.11"]
-TRAIN = [*SIM, *ROBOT, "torch>=2.6", "safetensors>=0.4", "tensorboard>=2.16"]
+TRAIN = [*SIM, *ROBOT, "torch>=2.13", "safetensors>=0.4", "tensorboard>=2.16"]
 REPORT = [*ROBOT, "zstandard", "matplotlib>=3.8", "jinja2>=3.1", "scipy>=1.11.1"]
 VIEW = [*SIM, "viser>=1.1", "imageio>=2.34", "imageio-ffmpeg>=0.5", "pillow>=10.1"]
+MJX = [*SIM, "mujoco-mjx>=4.2"]
 COLCON = ["colcon-core", "colcon-ros", "colcon-bash", "colcon-recursive-crawl", "colcon-test-result", "setuptools<80"]
 
 setup(
@@ -36,6 +37,8 @@ setup(
         "train": TRAIN,
         "report": REPORT,
         "view": VIEW,
+        "mjx": MJX,
+        "gpu": [*TRAIN, *MJX, "jax[cuda13]"],
         "ray": ["ray>=2.40"],
         "jazzy": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-common-interfaces"],
         "kilted": ["ros-kilted-rclpy[fastrtps]", "ros-kilted-common-interfaces"],

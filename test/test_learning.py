@@ -12,6 +12,7 @@ from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.policy_step import policy_step
 from feat_ros.learning.regression import Critics
+from feat_ros.learning.workers import Workers
 from feat_ros.training.loop import _rollout
 from feat_ros.training.run import Run
 
@@ -71,7 +72,9 @@ def test_a_step_follows_reward_when_safe_and_retreats_when_not(actor, excess, di
     old = distribution(actor, actor.theta.clone(), x)
     action = old.sample()
     gains = (action[:, 0] - old.mean[:, 0]).expand(2, -1)  # a larger first action earns more, and costs more
-    policy_step(actor, actor.activations(x), action, gains, np.array([excess]), torch.arange(99), LearnerSettings())
+    policy_step(
+        actor, actor.activations(x), action, gains, np.array([excess]), torch.arange(99), LearnerSettings(), Workers()
+    )
     new = distribution(actor, actor.theta, x)
     assert 0.003 < kl_divergence(old, new).sum(1).mean() <= 0.01
     assert (new.mean - old.mean)[:, 0].mean().sign() == direction
@@ -82,7 +85,7 @@ def test_distance_from_the_source_widens_the_safety_margin(beta, recovery):
     run = Run.new({"source": "cpo", "method": "feat", "beta": beta, "limit": 1, "envs": 8}, "")
     learner = run.learner
     learner.actor.layers[-1][1].add_(learner.actor.log_std.exp())  # each of six means moves by one deviation
-    report = learner.update(_rollout(run).collect(32, smooth=False)[0])
+    report = learner.update(_rollout(run).collect(32, smooth=False)[0], Workers())
     assert (report["information"], report["recovery"]) == (pytest.approx(6 * 0.5, rel=1e-4), recovery)
 
 
@@ -91,7 +94,7 @@ def test_past_its_leash_a_policy_steps_back_towards_its_source(leash, returns):
     run = Run.new({"source": "cpo", "method": "feat", "beta": 0.1, "leash": leash, "envs": 16}, "")
     run.learner.actor.layers[-1][1].add_(run.learner.actor.log_std.exp())
     batch = _rollout(run).collect(32, smooth=False)[0]
-    before, after = (run.learner.update(batch)["information"] for _ in range(2))
+    before, after = (run.learner.update(batch, Workers())["information"] for _ in range(2))
     assert (after < before - 0.05) == returns
 
 

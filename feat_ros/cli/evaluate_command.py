@@ -92,6 +92,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _require_savable(name: str, levels: list[EvaluationSettings]) -> None:
     if len(levels) > 1 or levels[0].task or levels[0].shield != NONE:
         raise InputError("--save stores the policy's own scorecard; give one --sigma, and neither --task nor --shield")
+    if levels[0].device != "cpu":
+        raise InputError("--save: a stored scorecard always comes from MuJoCo on the cpu; leave out --device")
     if absolute(name).exists() or not absolute(name).parent.is_dir():
         raise InputError(f"{name}: --save needs a new file in a folder that exists")
 

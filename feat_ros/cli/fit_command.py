@@ -3,6 +3,7 @@
 import argparse
 
 from feat_ros.bags.reader import Recording
+from feat_ros.core.devices import DEVICE_HELP, TORCH_DEVICE
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import absolute, write_atomic
 from feat_ros.fitting.fit import fit
@@ -23,6 +24,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         help="the robot's topics and joints (default: our simulator's, or the usual)",
     )
     parser.add_argument("--out", required=True, metavar="FILE.yaml", help="the ranges; the report goes to FILE.html")
+    parser.add_argument("--device", type=str.lower, choices=TORCH_DEVICE, default="cpu", help=DEVICE_HELP)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -35,7 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
             raise InputError(f"{path}: this exists already; choose another --out")
     policy, recording = load_policy(arguments.policy), Recording(absolute(arguments.bag))
     hardware = resolve({"robot": "hardware", "config": arguments.config}).hardware if arguments.config else None
-    found = fit(read_motion(recording, policy.mdp, hardware), scene_of(policy), str(recording.path))
+    motion = read_motion(recording, policy.mdp, hardware)
+    found = fit(motion, scene_of(policy), str(recording.path), device=arguments.device)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomic(out, (text := ranges_file(found)).encode())
     write_atomic(page, fit_report(found, policy.mdp, f"Fit of {recording.path.name}"))

@@ -8,6 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from feat_ros.cli.flags import add_flags, given
 from feat_ros.core.config import Settings, Whole, validate
+from feat_ros.core.devices import DEVICE_HELP, Device
 from feat_ros.core.files import absolute
 
 
@@ -15,6 +16,9 @@ class Options(Settings):
     workers: Whole = Field(0, ge=0, le=4096, description="runs at a time; 0 is one for each core")
     address: str | None = Field(None, description="an existing Ray cluster, in place of local processes")
     slice_seconds: float = Field(60, gt=0, description="on Ray: work between two returns of a run's files")
+    device: Device = Field(
+        "cpu", description=f"{DEVICE_HELP}; a GPU takes one run at a time, and scores come from the cpu"
+    )
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -68,7 +68,8 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
         try:
             path = train(arguments.out, arguments.resume, watch, arguments.config or "settings", **settings)
         except KeyboardInterrupt:
-            print(f"Interrupted. To go on: feat train --out {shlex.quote(arguments.out)} --resume")
+            device = f" --device {settings['device']}" if "device" in settings else ""
+            print(f"Interrupted. To go on: feat train --out {shlex.quote(arguments.out)} --resume{device}")
             return 130
     print(f"Wrote {path}", *_conclusion(absolute(arguments.out)), sep="\n")
     return 0

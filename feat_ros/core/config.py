@@ -55,7 +55,7 @@ def _true_or_false(value: Any) -> Any:
 Switch = Annotated[str, BeforeValidator(_true_or_false)]  # "true", "false", or the name of a file
 Whole = Annotated[int, BeforeValidator(_scientific)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
-Method = Literal["robust", "cpo", "feat", "cpo_plus", "feat_plus"]
+Method = Literal["robust", "adapt", "cpo", "feat", "cpo_plus", "feat_plus"]
 S = TypeVar("S", bound=BaseModel)
 
 

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from feat_ros.core.arrays import Array
 from feat_ros.core.config import Seed, Switch, Whole
+from feat_ros.core.devices import DEVICE_HELP, Device
 from feat_ros.core.progress import counting
 from feat_ros.evaluation.intervals import Estimate, chance, chance_bound, estimate, mean_bound
 from feat_ros.evaluation.outcomes import Outcomes
@@ -22,7 +23,7 @@ from feat_ros.task.disturbance import Disturbance
 from feat_ros.task.mdp import Bounds, Mdp
 
 MAX_EPISODES = 100_000
-AT_ONCE = 512
+AT_ONCE, AT_ONCE_ON_GPU = 512, 16_384
 
 
 class EvaluationSettings(Disturbance):
@@ -31,6 +32,7 @@ class EvaluationSettings(Disturbance):
     task: str | None = Field(None, description="another task for the same robot")
     shield: Switch = Field(NONE, description="guard the policy with the robot's shipped shield, or with this file")
     threads: Whole = Field(0, ge=0, le=1024, description="physics threads; 0 uses every core")
+    device: Device = Field("cpu", description=DEVICE_HELP)
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,9 @@ def run_episodes(policy: Policy, scene: Scene, settings: EvaluationSettings) -> 
     """Run the deterministic policy."""
     rng, total = np.random.default_rng(settings.seed), settings.episodes
     shield = load_shield(settings.shield, scene.mdp)
-    parts = []
-    for done in range(0, total, AT_ONCE):
-        envs = Envs(scene, settings, min(AT_ONCE, total - done), rng, settings.threads)
+    parts, at_once = [], AT_ONCE if settings.device == "cpu" else AT_ONCE_ON_GPU
+    for done in range(0, total, at_once):
+        envs = Envs(scene, settings, min(at_once, total - done), rng, settings.threads, device=settings.device)
         about = f"Episodes {done + 1:,} to {done + len(envs.age):,} of {total:,}"
         parts.append(_episodes(policy, envs, ShieldedRobots(shield, envs) if shield else None, about))
     return Outcomes.joined(parts)

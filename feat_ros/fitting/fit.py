@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from feat_ros.core.arrays import Array
+from feat_ros.core.devices import Device
 from feat_ros.core.errors import InputError
 from feat_ros.core.progress import counting
 from feat_ros.fitting.clips import Clips, cut
@@ -57,12 +58,19 @@ class Fit:
     trial: Trial
 
 
-def fit(motion: Motion, scene: Scene, origin: str, threads: int = 0, pause: Callable[[], None] = lambda: None) -> Fit:
-    """`pause` is called every few seconds, and may raise to end the work."""
+def fit(
+    motion: Motion,
+    scene: Scene,
+    origin: str,
+    threads: int = 0,
+    pause: Callable[[], None] = lambda: None,
+    device: Device = "cpu",
+) -> Fit:
+    """`pause` is called every few seconds, and may raise to end the work. The trial is always on the CPU."""
     clips = cut(motion, scene)
     _require_enough(clips, scene, origin)
     fitted = round((1 - HELD_OUT) * len(clips))
-    search = Shooting(Predictor(scene, clips.part(slice(fitted)), threads), motion.has_odometry)
+    search = Shooting(Predictor(scene, clips.part(slice(fitted)), threads, device), motion.has_odometry)
     for step in counting(STEPS, "Fitting the simulator"):
         pause()
         search.step(moves_body=step >= STARTS_ALONE)
@@ -103,11 +111,11 @@ def _trial(scene: Scene, clips: Clips, has_odometry: bool, found: BodyFit, threa
     """Each body finds its first states from the first half of each clip, and then predicts the second."""
     shown, predictions = (len(clips.seconds) + 1) // 2, []
     for values in (found.unknowns.usual, found.values):
-        search = Shooting(Predictor(scene, clips.beginnings(shown), threads), has_odometry, values)
+        search = Shooting(Predictor(scene, clips.beginnings(shown), threads, "cpu"), has_odometry, values)
         for _ in range(TRIAL_STEPS):
             search.step(moves_body=False)
         body = found.unknowns.body(values)
-        predictions.append(Predictor(scene, clips, threads).predict([body], search.starts[None])[0])
+        predictions.append(Predictor(scene, clips, threads, "cpu").predict([body], search.starts[None])[0])
     nominal, fitted = predictions
     seconds = clips.seconds - clips.seconds[shown - 1]
     return Trial(seconds, clips.readings, nominal, fitted, search.noise_model.measured)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from feat_ros.core.arrays import Array
+from feat_ros.core.devices import Device
 from feat_ros.fitting.clips import Clips
 from feat_ros.sim.physics import Physics
 from feat_ros.sim.scene import Scene
@@ -26,8 +27,8 @@ class Body:
 
 
 class Predictor:
-    def __init__(self, scene: Scene, clips: Clips, threads: int) -> None:
-        self.scene, self.clips, self._threads = scene, clips, threads
+    def __init__(self, scene: Scene, clips: Clips, threads: int, device: Device) -> None:
+        self.scene, self.clips, self._threads, self._device = scene, clips, threads, device
         self._physics: dict[int, Physics] = {}  # by the count of bodies
 
     def predict(self, bodies: Sequence[Body], starts: Array) -> Array:
@@ -48,7 +49,7 @@ class Predictor:
         each, count = len(self.clips), len(self.clips) * len(bodies)
         if len(bodies) not in self._physics:
             rng = np.random.default_rng(0)
-            self._physics[len(bodies)] = Physics(self.scene, _EVERY_CHANGE, count, rng, self._threads, substeps=1)
+            self._physics[len(bodies)] = Physics(self.scene, _EVERY_CHANGE, count, rng, self._threads, 1, self._device)
         physics, ids = self._physics[len(bodies)], np.arange(count)
         at_rest = np.concatenate((self.scene.start, np.zeros(self.scene.model.nv)))
         physics.reset(ids, np.tile(at_rest, (count, 1)))

@@ -53,7 +53,9 @@ class GraphSettings(Disturbance):
     train: Annotated[Literal["false", "sim", "robot"], BeforeValidator(_off_is_false)] = Field(
         "false", description="sim: transfer in a private simulation; robot: in one fitted to the running robot"
     )
-    method: Method | None = Field(None, description="the trainer's method: robust, cpo, feat, cpo_plus or feat_plus")
+    method: Method | None = Field(
+        None, description="the trainer's method: robust, adapt, cpo, feat, cpo_plus or feat_plus"
+    )
     steps: Whole | None = Field(None, ge=1, description="the steps of each of the trainer's transfers")
     out: str | None = Field(None, description="the trainer's run folder; by default a new one under runs/")
     resume: bool = Field(False, description="the trainer goes on from the checkpoint in `out`")

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from feat_ros.core.arrays import Array
 from feat_ros.learning.layout import Layout
 from feat_ros.learning.mirror import Reflection, weight_reflections
 from feat_ros.learning.regression import Regressor, initial_weights
@@ -101,6 +102,14 @@ class Actor(nn.Module):
     @property
     def log_std(self) -> Tensor:
         return self.theta[-self.actions :]
+
+    def tensor(self, array: Array) -> Tensor:
+        """On the actor's device. On the CPU it shares the array's memory."""
+        return torch.from_numpy(array).to(self.theta.device)
+
+    def rows(self, steps: Array) -> Tensor:
+        """`tensor`, from `[steps, envs, ...]` to `[n, ...]`."""
+        return self.tensor(steps).flatten(0, 1)
 
     def unpack(self, theta: Tensor) -> list[tuple[Tensor, Tensor]]:
         """Views of each layer's weight `[..., in, out]` and bias `[..., 1, out]` in `theta` `[..., size]`."""

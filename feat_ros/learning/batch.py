@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from feat_ros.core.arrays import Array
 
@@ -61,7 +59,3 @@ class Batch:
             last_seen=after_cuts(self.seen, self.last_seen),
             last_truth=after_cuts(self.truth, self.last_truth),
         )
-
-
-def flat(array: Array) -> Tensor:
-    return torch.from_numpy(array).flatten(0, 1)

@@ -1,6 +1,6 @@
 """Diagonal Gaussians, and the derivatives of a Gaussian policy in closed form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -21,51 +21,62 @@ def divergence(mean: Tensor, log_std: Tensor, other_mean: Tensor, other_log_std:
 
 
 class Linearised:
-    """The actor's Jacobian J = ∂mean/∂theta at fixed inputs, applied to `k` vectors at once."""
+    """The actor's Jacobian J = ∂mean/∂theta at fixed inputs, applied to `k` vectors at once. Products use `dtype`."""
 
-    def __init__(self, actor: Actor, activations: list[Tensor]) -> None:
-        self.actor = actor
-        *self.inputs, self.mean = activations
-        self.slopes = [1 - hidden.square() for hidden in self.inputs[1:]]
+    def __init__(self, actor: Actor, activations: list[Tensor], dtype: torch.dtype = torch.float32) -> None:
+        self.actor, self.dtype = actor, dtype
+        *inputs, self.mean = activations
+        self.inputs = [part.to(dtype) for part in inputs]
+        self.slopes = [(1 - hidden.square()).to(dtype)[:, None] for hidden in inputs[1:]]
+        self.weights = [weight.to(dtype) for weight, _ in actor.layers]
         self.precision = (-2 * actor.log_std).exp()
 
     def _push(self, vectors: Tensor) -> Tensor:
-        """J v: `[k, size]` to `[k, n, actions]`."""
-        for layer, (weight, bias) in enumerate(self.actor.unpack(vectors)):
-            own = torch.baddbmm(bias, self.inputs[layer].expand(len(vectors), -1, -1), weight)
+        """J v: `[k, size]` to `[n, k, actions]`. With the vectors side by side, each layer is one plain product."""
+        for layer, (weight, bias) in enumerate(self.actor.unpack(vectors.to(self.dtype))):
+            own = torch.addmm(bias.flatten(), self.inputs[layer], weight.transpose(0, 1).flatten(1))
+            own = own.unflatten(1, (len(vectors), -1))
             if layer == 0:
                 change = own
             else:
                 carried = change.mul_(self.slopes[layer - 1]).flatten(0, 1)
-                own.flatten(0, 1).addmm_(carried, self.actor.layers[layer][0])
+                own.flatten(0, 1).addmm_(carried, self.weights[layer])
                 change = own
         return change
 
-    def _pull(self, signal: Tensor, log_std_part: Tensor) -> Tensor:
-        """Jᵀ u: `[k, n, actions]` to `[k, size]`, which ends in `log_std_part`."""
-        parts = [log_std_part]
+    def _backwards(self, signal: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each layer's input, and `signal` `[n, k, actions]` carried back to its output. The last layer is first."""
+        signal = signal.to(self.dtype)
         for layer in reversed(range(len(self.inputs))):
-            inputs = self.inputs[layer].T.expand(len(signal), -1, -1)
-            parts += [signal.sum(1), torch.bmm(inputs, signal).flatten(1)]
+            yield self.inputs[layer], signal
             if layer:
-                signal = (signal @ self.actor.layers[layer][0].T).mul_(self.slopes[layer - 1])
+                signal = (signal @ self.weights[layer].T).mul_(self.slopes[layer - 1])
+
+    def _pull(self, layers: Iterable[tuple[Tensor, Tensor]], log_std_part: Tensor) -> Tensor:
+        """Jᵀ u, `[k, size]`, from what `_backwards` gives for u. It ends in `log_std_part`."""
+        parts = [log_std_part]
+        for inputs, signal in layers:
+            by_weight = (inputs.T @ signal.flatten(1)).unflatten(1, (len(log_std_part), -1))
+            parts += [signal.sum(0), by_weight.transpose(0, 1).flatten(1)]
         return self._symmetric(torch.cat(parts[::-1], 1))
 
     def gradients(self, action: Tensor, weights: Tensor) -> Tensor:
-        """`∇ mean(weights * log π(action))` for each row of `weights` `[k, n]`."""
+        """`∇ mean(weights * log π(action))` for each row of `weights` `[k, n]`. One backward pass serves them all."""
         error = action - self.mean
         score, weights = error * self.precision, weights / len(action)
-        return self._pull(weights[..., None] * score, weights @ (error * score - 1))
+        by_sample = weights.T.contiguous()[..., None].to(self.dtype)
+        layers = ((inputs, by_sample * signal) for inputs, signal in self._backwards(score[:, None]))
+        return self._pull(layers, weights @ (error * score - 1))
 
     def divergence_gradient(self, other_mean: Tensor, other_log_std: Tensor) -> Tensor:
         """`∇ mean(KL(π ‖ other))`, `[1, size]`."""
         signal = (self.mean - other_mean) * ((-2 * other_log_std).exp() / len(self.mean))
-        return self._pull(signal[None], (2 * (self.actor.log_std - other_log_std)).expm1()[None])
+        return self._pull(self._backwards(signal[:, None]), (2 * (self.actor.log_std - other_log_std)).expm1()[None])
 
     def fisher(self, vectors: Tensor) -> Tensor:
         """The Hessian of the mean KL times each row: `Jᵀ Σ⁻¹ J v / n`, and `2 v` for log std."""
-        signal = self._push(vectors).mul_(self.precision / len(self.mean))
-        return self._pull(signal, 2 * vectors[:, -self.actor.actions :])
+        signal = self._push(vectors) * (self.precision / len(self.mean))
+        return self._pull(self._backwards(signal), 2 * vectors[:, -self.actor.actions :])
 
     def kronecker_inverse(self, damping: float) -> Callable[[Tensor], Tensor]:
         """Nearly the inverse of `fisher` plus `damping` (K-FAC; Martens and Grosse, 2015).
@@ -74,16 +85,15 @@ class Linearised:
         """
         count, actions = self.mean.shape
         # The samples take turns at the actions, in place of a sum over all actions for each sample.
-        signal = torch.diag((actions * self.precision).sqrt())[torch.arange(count) % actions]
+        turns = torch.arange(count, device=self.mean.device) % actions
         blocks = []
-        for layer in reversed(range(len(self.inputs))):
-            inputs = torch.nn.functional.pad(self.inputs[layer], (0, 1), value=1.0)  # the bias is one more row
+        for inputs, signal in self._backwards(torch.diag((actions * self.precision).sqrt())[turns, None]):
+            signal = signal[:, 0]
+            inputs = torch.nn.functional.pad(inputs, (0, 1), value=1.0)  # the bias is one more row
             input_values, input_axes = torch.linalg.eigh((inputs.T @ inputs).double() / count)
             output_values, output_axes = torch.linalg.eigh((signal.T @ signal).double() / count)
             curvature = torch.outer(input_values, output_values).clamp(min=0) + damping
             blocks.append([part.float() for part in (input_axes, output_axes, curvature)])
-            if layer:
-                signal = (signal @ self.actor.layers[layer][0].T).mul_(self.slopes[layer - 1])
 
         def inverse(vectors: Tensor) -> Tensor:
             parts = []

@@ -1,7 +1,6 @@
 """CPO and FEAT: one update from one batch."""
 
 import math
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,13 +11,14 @@ from torch import Tensor
 from feat_ros.core.arrays import Array
 from feat_ros.learning.actor import Actor
 from feat_ros.learning.advantages import advantages, free_energy
-from feat_ros.learning.batch import Batch, flat
+from feat_ros.learning.batch import Batch
 from feat_ros.learning.gaussian import divergence
 from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.mirror import Reflection
-from feat_ros.learning.policy_step import policy_step
+from feat_ros.learning.policy_step import activations_of, policy_step
 from feat_ros.learning.regression import Critics, fit
+from feat_ros.learning.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,10 @@ def _with_hidden(seen: Tensor, truth: Tensor) -> Tensor:
 
 
 class Learner:
-    """The actor, its critics (reward, each cost, information) and, in a transfer, the frozen source."""
+    """The actor, its critics (reward, each cost, information) and, in a transfer, the frozen source.
+
+    They live on the device that is torch's default while they are made.
+    """
 
     def __init__(self, settings: LearnerSettings, layout: Layout, limits: Array, seed: int) -> None:
         self.settings, self.limits = settings, settings.aim * limits
@@ -72,7 +75,7 @@ class Learner:
         shared = slice(1 + len(self.limits))
         for name, tensor in self.weights().items():
             if name.startswith("critics."):
-                tensor[shared] = weights[name][shared]
+                tensor[shared].copy_(weights[name][shared])
             else:
                 tensor.copy_(weights[name])
         self.begin_transfer()
@@ -96,7 +99,8 @@ class Learner:
     def restore(self, state: dict[str, Tensor]) -> None:
         for name, tensor in self.weights().items():
             tensor.copy_(state[name])
-        self.source, self.tightening = state.get("source"), state["tightening"].numpy()
+        self.source = state["source"].to(self.actor.theta.device) if "source" in state else None
+        self.tightening = state["tightening"].numpy()
         self.filter_learns = bool(state["filter_learns"])
         for name, optimiser in self.optimisers.items():
             moments: dict[int, dict[str, Tensor]] = {}
@@ -106,10 +110,10 @@ class Learner:
                     moments.setdefault(int(index), {})[part] = value.clone()
             optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
 
-    def update(self, batch: Batch, helper: Executor | None = None) -> dict[str, float]:
-        """Improve the actor and the critics. With a `helper` they learn side by side, to the same result."""
+    def update(self, batch: Batch, workers: Workers) -> dict[str, float]:
+        """Improve the actor and the critics."""
         settings, actor = self.settings, self.actor
-        activations = actor.activations(flat(batch.features))
+        activations = [torch.cat(parts) for parts in activations_of(actor, actor.rows(batch.features), workers)]
         anchor = self._anchor(batch, activations)
         information = float(anchor.information.mean())
 
@@ -122,13 +126,14 @@ class Learner:
         past_leash = self.anchored and information >= settings.leash
 
         count = batch.reward.size
-        fisher_rows = torch.from_numpy(self.rng.permutation(count)[: settings.fisher_samples])
+        fisher_rows = actor.tensor(self.rng.permutation(count)[: settings.fisher_samples])
         regress = partial(self._regress, batch, critic_inputs, value_targets, self._minibatches(count))
-        pending = helper.submit(regress) if helper else regress()
         way_back = anchor.source if past_leash else None
-        report = policy_step(actor, activations, flat(batch.action), weights, excess, fisher_rows, settings, way_back)
-        if pending:
-            pending.result()
+        action = actor.rows(batch.action)
+        step = partial(
+            policy_step, actor, activations, action, weights, excess, fisher_rows, settings, workers, way_back
+        )
+        report = workers.beside(regress, step)
 
         self._tighten(cost_error, in_recovery=bool(report["recovery"]))
         if self.source is None:
@@ -136,7 +141,7 @@ class Learner:
         return report | {"information": information, "std": float(actor.log_std.exp().mean())}
 
     def normalise(self, batch: Batch) -> None:
-        known = _with_hidden(flat(batch.seen), flat(batch.truth))
+        known = _with_hidden(self.actor.rows(batch.seen), self.actor.rows(batch.truth))
         mirror = self.actor.layout.mirror
         self.actor.normaliser.update(torch.cat((known, mirror.known(known))) if mirror else known)
 
@@ -153,16 +158,16 @@ class Learner:
         if batch.source_action is None:
             source_mean = self.actor.activations(features, self.source)[-1]
         else:
-            source_mean = flat(batch.source_action)
+            source_mean = self.actor.rows(batch.source_action)
         source_log_std = self.source[-self.actor.actions :]
         information = divergence(mean, self.actor.log_std, source_mean, source_log_std)
-        return Anchor((source_mean, source_log_std), information.numpy())
+        return Anchor((source_mean, source_log_std), information.numpy(force=True))
 
     def _critic_inputs(self, batch: Batch) -> Tensor:
         """`[n + cuts, known]`: what the critics see at each step, then after each cut."""
-        known = torch.cat((flat(batch.truth), torch.from_numpy(batch.last_truth)))
+        known = torch.cat((self.actor.rows(batch.truth), self.actor.tensor(batch.last_truth)))
         if not self.settings.true_critics:
-            known = _with_hidden(torch.cat((flat(batch.seen), torch.from_numpy(batch.last_seen))), known)
+            known = _with_hidden(torch.cat((self.actor.rows(batch.seen), self.actor.tensor(batch.last_seen))), known)
         return self.actor.normaliser.forward(known)
 
     def _advantages(self, batch: Batch, critic_inputs: Tensor, information: Array) -> tuple[Array, Tensor]:
@@ -175,12 +180,12 @@ class Learner:
             lambdas.append(settings.lam)
         value, next_value = self._values(batch, critic_inputs)
         found = advantages(np.stack(signals), value, next_value, batch.cut, settings.gamma, np.array(lambdas))
-        targets = torch.from_numpy(found + value)
+        targets = self.actor.tensor(found + value)
         return found.reshape(len(signals), -1), targets.flatten(1)
 
     def _values(self, batch: Batch, critic_inputs: Tensor) -> tuple[Array, Array]:
         """Each critic's value before and after each step, `[streams, steps, envs]`."""
-        during, after_cuts = np.hsplit(self.critics(critic_inputs).numpy(), [batch.reward.size])
+        during, after_cuts = np.hsplit(self.critics(critic_inputs).numpy(force=True), [batch.reward.size])
         value = during.reshape(-1, *batch.reward.shape)
         next_value = np.roll(value, -1, axis=1)
         next_value[:, batch.cut] = after_cuts
@@ -196,7 +201,7 @@ class Learner:
         found = stream_advantages
         if self.anchored:
             found = free_energy(found[:-1], found[-1], self.settings.beta)
-        weights = torch.from_numpy(found - found.mean(1, keepdims=True))
+        weights = self.actor.tensor(found - found.mean(1, keepdims=True))
         weights[0] /= weights[0].std(correction=0) + 1e-8
         return weights
 
@@ -217,7 +222,7 @@ class Learner:
     def _minibatches(self, count: int) -> Tensor:
         size = min(count, self.settings.minibatch)
         epochs = [self.rng.permutation(count)[: count - count % size] for _ in range(self.settings.critic_epochs)]
-        return torch.from_numpy(np.concatenate(epochs)).view(-1, size)
+        return self.actor.tensor(np.concatenate(epochs)).view(-1, size)
 
     def _regress(self, batch: Batch, inputs: Tensor, targets: Tensor, minibatches: Tensor) -> None:
         fit(self.critics.network, self.optimisers["critics"], inputs, self.critics.rescale(targets), minibatches)
@@ -227,8 +232,8 @@ class Learner:
     def _fit_filter(self, batch: Batch, minibatches: Tensor) -> None:
         actor = self.actor
         if actor.filter is not None:
-            filter_inputs, guess = actor.filter_inputs(flat(batch.seen), flat(batch.memory))
-            truth = actor.normaliser(flat(batch.truth)[:, : actor.estimate_size])
+            filter_inputs, guess = actor.filter_inputs(actor.rows(batch.seen), actor.rows(batch.memory))
+            truth = actor.normaliser(actor.rows(batch.truth)[:, : actor.estimate_size])
             fit(actor.filter, self._paced("filter"), filter_inputs, (truth - guess)[None], minibatches)
 
     def _paced(self, name: str) -> torch.optim.Optimizer:

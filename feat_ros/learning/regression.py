@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from feat_ros.learning.mirror import Reflection, weight_reflections
+from feat_ros.learning.workers import quick_type
 
 
 def initial_weights(rng: np.random.Generator, *shape: int, gain: float = 1.0) -> Tensor:
     """Normal weights `[..., inputs, outputs]` with variance `gain² / inputs`."""
-    return torch.from_numpy(rng.standard_normal(shape, np.float32)) * (gain / shape[-2] ** 0.5)
+    return torch.as_tensor(rng.standard_normal(shape, np.float32)) * (gain / shape[-2] ** 0.5)
 
 
 class Regressor(nn.Module):
@@ -66,9 +67,11 @@ def fit(
 
     The loss is the squared error, or for `chances` the cross-entropy, of which the outputs are the logits.
     """
+    dtype = quick_type(batches[0], sum(weight.numel() for weight in network.weights))
     for rows in batches:
         optimiser.zero_grad()
-        output = network(inputs.index_select(0, rows))
+        with torch.autocast("cuda" if inputs.is_cuda else "cpu", torch.bfloat16, enabled=dtype == torch.bfloat16):
+            output = network(inputs.index_select(0, rows)).float()
         prediction = output.detach().sigmoid() if chances else output.detach()
         output.backward((prediction - targets.index_select(1, rows)) / len(rows))
         network.mirror_gradients()

@@ -1,17 +1,16 @@
 """A shield's two parts: a recovery policy, and the risk of another policy's action."""
 
-from concurrent.futures import Executor
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from feat_ros.core.arrays import Array
-from feat_ros.learning.batch import Batch, Guarding, flat
+from feat_ros.learning.batch import Batch, Guarding
 from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner import Learner
 from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.regression import Regressor, fit
+from feat_ros.learning.workers import Workers
 
 RISK_HIDDEN = (128, 128)
 RISK_DISCOUNT = 0.9  # for each period until the harm
@@ -44,20 +43,24 @@ class ShieldLearner(Learner):
         """`[n]`. Both actions are within [-1, 1]."""
         return self.risk_network(_risk_inputs(features, proposed, recovery))[0, :, 0].sigmoid()
 
-    def update(self, batch: Batch, helper: Executor | None = None) -> dict[str, float]:
+    def update(self, batch: Batch, workers: Workers) -> dict[str, float]:
         assert batch.guarding
         self._fit_risk(batch, batch.guarding)
         everything = self._minibatches(batch.reward.size)
         self._fit_filter(batch, everything[: len(everything) // self.settings.critic_epochs])
         self.filter_learns = False  # not again, from the recovery's steps alone
-        return super().update(batch.only(batch.guarding.recovered), helper)
+        return super().update(batch.only(batch.guarding.recovered), workers)
 
     def _fit_risk(self, batch: Batch, guarding: Guarding) -> None:
-        features, taken, recovery = flat(batch.features), flat(batch.action).clamp(-1, 1), flat(guarding.recovery)
-        recovering = self.risk(features, recovery, recovery).numpy().reshape(batch.cut.shape)
+        features, taken, recovery = (
+            self.actor.rows(batch.features),
+            self.actor.rows(batch.action).clamp(-1, 1),
+            self.actor.rows(guarding.recovery),
+        )
+        recovering = self.risk(features, recovery, recovery).numpy(force=True).reshape(batch.cut.shape)
         targets = risk_targets(guarding.harm, recovering, guarding.recovered, batch.cut)
-        has_target = flat(~batch.cut | guarding.harm)
-        inputs, wanted = _risk_inputs(features, taken, recovery)[has_target], flat(targets)[has_target]
+        has_target = self.actor.rows(~batch.cut | guarding.harm)
+        inputs, wanted = _risk_inputs(features, taken, recovery)[has_target], self.actor.rows(targets)[has_target]
         if len(inputs):
             minibatches = self._minibatches(len(inputs))
             fit(self.risk_network, self._paced("risk"), inputs, wanted[None, :, None], minibatches, chances=True)

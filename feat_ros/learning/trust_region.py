@@ -54,12 +54,12 @@ def constrained_step(
     values, vectors = torch.linalg.eigh((gram + gram.T) / 2)
     kept = values > 1e-7 * values[-1].clamp(min=1e-30)
     basis = (vectors[:, kept] / values[kept].sqrt()).T @ span  # orthonormal under H
-    linear = (gradients.double() @ basis.T).numpy()
+    linear = (gradients.double() @ basis.T).numpy(force=True)
     reward, costs, radius = linear[0], linear[1:], (2 * delta) ** 0.5
     if urgency < 1:
         excess = np.minimum(excess, urgency * radius * np.linalg.norm(costs, axis=1))
     point, feasible = solve_in_ball(reward, costs, excess / radius)
-    return (torch.from_numpy(radius * point) @ basis).to(gradients.dtype), feasible
+    return (basis.new_tensor(radius * point) @ basis).to(gradients.dtype), feasible
 
 
 def solve_in_ball(reward: Array, costs: Array, excess: Array) -> tuple[Array, bool]:

@@ -63,13 +63,18 @@ def _trained_range(mdp: Mdp) -> tuple[Array, Array]:
     return lowest[mdp.observed], highest[mdp.observed]
 
 
+def drive_misfit(policy: Policy, mdp: Mdp) -> str | None:
+    """Why `policy` cannot take turns at driving with the policies of `mdp`."""
+    if policy.mdp.actuation.is_position != mdp.actuation.is_position:
+        return "one drives joints by torque, and the other by position"
+    return policy.manifest.mismatch(mdp, but_for=ITS_OWN)
+
+
 def misfit(shield: Policy, mdp: Mdp) -> str | None:
     """Why `shield` cannot guard the policies of `mdp`."""
-    if shield.mdp.actuation.is_position != mdp.actuation.is_position:
-        return "one drives joints by torque, and the other by position"
     if shield.manifest.task.commands.any != mdp.task.commands.any:
         return "only one of the two follows a velocity command"
-    return shield.manifest.mismatch(mdp, but_for=ITS_OWN)
+    return drive_misfit(shield, mdp)
 
 
 def shipped_shield(mdp: Mdp) -> Policy | None:

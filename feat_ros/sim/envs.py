@@ -3,6 +3,7 @@
 import numpy as np
 
 from feat_ros.core.arrays import Array
+from feat_ros.core.devices import Device
 from feat_ros.sim.physics import Physics
 from feat_ros.sim.scene import Scene
 from feat_ros.sim.whole_states import WholeStates
@@ -22,10 +23,11 @@ class Envs:
         threads: int = 0,
         starts: Array | None = None,
         end_on_fall: bool = False,
+        device: Device = "cpu",
     ) -> None:
         self.mdp, self.starts, self.rng = scene.mdp, starts, rng
         self.end_on_fall = end_on_fall or scene.task.fall_ends_episode
-        self.physics = Physics(scene, disturbance, count, rng, threads)
+        self.physics = Physics(scene, disturbance, count, rng, threads, device=device)
         self.sensors = Sensors(disturbance, count, self.mdp.channels, rng)
         self.falls = FallDetector(self.mdp, (count,))
         self.whole = WholeStates(self.physics, self.sensors) if self.mdp.signals.extended else None

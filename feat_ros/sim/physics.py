@@ -1,13 +1,15 @@
 """Many copies of one robot, each with its own body, motors, ground and command delay."""
 
 import math
+from importlib.util import find_spec
 
 import mujoco
-import mujoco.batch
 import numpy as np
 
 from feat_ros.core.arrays import Array
-from feat_ros.core.errors import InputError, RunError
+from feat_ros.core.devices import Device
+from feat_ros.core.errors import InputError
+from feat_ros.sim.engine import Engine
 from feat_ros.sim.model_files import compiled
 from feat_ros.sim.scene import Scene
 from feat_ros.sim.terrain import Terrain, add_bumps
@@ -19,12 +21,18 @@ DRAWN = (
     *("mass", "friction", "strength", "payload", "joint_strength"),
     *("joint_friction", "push", "roughness", "joint_damping"),
 )
-DIVERGED = {
-    int(mujoco.mjtWarning.mjWARN_BADQPOS): "position",
-    int(mujoco.mjtWarning.mjWARN_BADQVEL): "velocity",
-    int(mujoco.mjtWarning.mjWARN_BADQACC): "acceleration",
-    int(mujoco.mjtWarning.mjWARN_BADCTRL): "command",
-}
+SERVO_FIELDS = ("actuator_gainprm", "actuator_biasprm", "actuator_forcerange")
+
+
+def engine_for(model: mujoco.MjModel, count: int, threads: int, device: Device) -> Engine:
+    if device == "cpu":
+        return Engine(model, count, threads)
+    if not (find_spec("jax") and find_spec("mujoco.mjx")):
+        extra = "gpu" if device == "cuda" else "mjx"
+        raise InputError(f"device: {device} needs MJX: run `pip install '.[{extra}]'` in the feat_ros source folder")
+    from feat_ros.sim.mjx_engine import MjxEngine
+
+    return MjxEngine(model, count, threads, device)
 
 
 def _on_bumps(scene: Scene, tallest: float) -> mujoco.MjModel:
@@ -46,6 +54,7 @@ class Physics:
         rng: np.random.Generator,
         threads: int = 0,
         substeps: int | None = None,
+        device: Device = "cpu",
     ) -> None:
         self.scene, self.disturbance, self.rng = scene, disturbance, rng
         self.substeps = substeps or scene.substeps
@@ -53,9 +62,10 @@ class Physics:
         self._actuation = scene.mdp.actuation
         tallest_bump = disturbance.roughness[1]
         self.model = _on_bumps(scene, tallest_bump) if tallest_bump else scene.model
-        self.batch = mujoco.batch.Batch(self.model, count, threads)
+        self.engine = engine_for(self.model, count, threads, device)
+        self.batch = self.engine.batch
         self._terrain = Terrain(self.batch, tallest_bump) if tallest_bump else None
-        self.qpos, self.qvel, self._ctrl = self.batch.qpos, self.batch.qvel, self.batch.ctrl
+        self.qpos, self.qvel = self.batch.qpos, self.batch.qvel
         self.state = np.zeros((count, scene.robot.size))
         self.factors = {name: np.ones(count) for name in DRAWN if disturbance.departs(name)}  # each robot's draws
         self.delay = np.zeros(count)
@@ -132,7 +142,7 @@ class Physics:
             else:
                 field("actuator_gear")[ids] = self._strengths()[ids, :, None] * model.actuator_gear
         if factors:
-            self.batch.set_const(ids)
+            self.engine.take_bodies(ids)
 
     def _strengths(self) -> Array:
         """`[count, motors]`, in the model's order."""
@@ -163,6 +173,7 @@ class Physics:
             self.gains[:, 1:] = self.gains[:, :-1]
             self.gains[:, 0, 0], self.gains[:, 0, 1] = self._actuation.gains(kp, kd)
             self._tune_servos()
+            self.engine.take_fields(*SERVO_FIELDS)
         return self._advance(command)
 
     def place(self, states: Array) -> None:
@@ -183,13 +194,8 @@ class Physics:
             self._terrain.follow(self.state[:, [X, Y]])
         if self.disturbance.delay[1]:
             self.commands[:, 1:] = self.commands[:, :-1]
-            self.commands[:, 0, self.scene.motors] = control
-            self.batch.rollout(self.substeps, self.blend @ self.commands, record=())
-        else:
-            self._ctrl[:, self.scene.motors] = control
-            self.batch.step(nstep=self.substeps)
-        if self.batch.warning.any():
-            self._refuse_divergence()
+        self.commands[:, 0, self.scene.motors] = control
+        self.engine.step(self.blend @ self.commands if self.disturbance.delay[1] else self.commands, self.substeps)
         state = self.scene.state(self.qpos, self.qvel)
         state[:, SPEED] = self.scene.robot.forward_speed(self.state, state, self.seconds)
         self.state[:] = state
@@ -206,12 +212,3 @@ class Physics:
             heading = 2 * np.pi * (turn if self.scene.free else (2 * turn).round() / 2)
             direction = np.column_stack((np.cos(heading), np.sin(heading), np.zeros(len(ids))))
             self.push(ids, self.factors["push"][ids, None] * direction)
-
-    def _refuse_divergence(self) -> None:
-        """MuJoCo silently restarts a simulation that blows up, which would pass for a huge speed."""
-        for kind, what in DIVERGED.items():
-            for env in np.flatnonzero(self.batch.warning[:, kind, 1]):
-                raise RunError(
-                    f"the simulation diverged: {what} {self.batch.warning[env, kind, 0]} of env {env} is NaN or huge; "
-                    "check the model's timestep, gears and masses"
-                )

@@ -23,7 +23,7 @@ class WholeStates:
         self.phase = np.zeros(count)  # as a share of the stride
         self._stride = self.task.gait and Stride(scene, self.task.gait)
         self._radii = np.array([scene.model.geom(foot).size[0] for foot in self.task.feet])
-        self._sensordata, self._forces = physics.batch.sensordata, physics.batch.qfrc_actuator
+        self._sensordata, self._forces = map(physics.engine.output, ("sensordata", "qfrc_actuator"))
 
     def arrays(self) -> dict[str, Array]:
         """The live arrays that hold this object's state."""
@@ -33,7 +33,7 @@ class WholeStates:
     def reset(self, ids: Array) -> None:
         self.commands.draw(ids)
         self.phase[ids] = 0
-        self.physics.batch.forward(ids)
+        self.physics.engine.forward(ids)
         self.state[ids] = 0
         self.state[ids, self.signals.span("disturbance")] = np.transpose(list(map(self._drawn, KNOWN_DISTURBANCES)))[
             ids

@@ -10,12 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from feat_ros.core.config import read_yaml, to_yaml, validate
+from feat_ros.core.devices import Device
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import write_atomic
 from feat_ros.evaluation.episodes import EvaluationSettings
 from feat_ros.study import work
 from feat_ros.study.grid import STUDY_FILE, Job, Study
 from feat_ros.training.folder import has_checkpoint
+from feat_ros.training.run import require_device
 
 Submit = Callable[[Job], Future[work.Files | None]]
 
@@ -27,13 +29,17 @@ def run_study(
     address: str | None = None,
     slice_seconds: float = 60,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    device: Device = "cpu",
 ) -> None:
     """Skip finished jobs and resume broken ones. On Ray, a lost worker costs at most one slice."""
+    if not address:
+        require_device(device)
     _claim(study, root)
     jobs = study.jobs()
     waiting = {job.folder: job for job in jobs if not work.finished(root, job, study.scorings(job))}
     running: dict[Future[work.Files | None], Job] = {}
-    with _ray(study, root, address, slice_seconds) if address else _local(study, root, workers) as (submit, slots):
+    pool = _ray(study, root, address, slice_seconds, device) if address else _local(study, root, workers, device)
+    with pool as (submit, slots):
         while waiting:
             progress(len(jobs) - len(waiting), len(jobs))
             ready = [job for job in waiting.values() if job.source not in waiting and job not in running.values()]
@@ -75,12 +81,12 @@ def _follow_parent() -> None:
 
 
 @contextmanager
-def _local(study: Study, root: Path, workers: int) -> Iterator[tuple[Submit, int]]:
-    slots = workers or len(os.sched_getaffinity(0))
+def _local(study: Study, root: Path, workers: int, device: Device) -> Iterator[tuple[Submit, int]]:
+    slots = workers or (1 if device == "cuda" else len(os.sched_getaffinity(0)))
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(slots, multiprocessing.get_context("spawn"), _follow_parent) as pool:
         try:
-            yield (lambda job: pool.submit(work.work, root, job, study.scorings(job))), slots
+            yield (lambda job: pool.submit(work.work, root, job, study.scorings(job), device)), slots
         except BrokenExecutor:
             raise RunError("a worker process died; run the same command again to resume") from None
         finally:
@@ -89,7 +95,7 @@ def _local(study: Study, root: Path, workers: int) -> Iterator[tuple[Submit, int
 
 
 @contextmanager
-def _ray(study: Study, root: Path, address: str, seconds: float) -> Iterator[tuple[Submit, int]]:
+def _ray(study: Study, root: Path, address: str, seconds: float, device: Device) -> Iterator[tuple[Submit, int]]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
 
@@ -97,16 +103,20 @@ def _ray(study: Study, root: Path, address: str, seconds: float) -> Iterator[tup
         ray.init(address, log_to_driver=False, logging_level="error")
     except (ConnectionError, ValueError) as error:
         raise InputError(f"--address {address}: no Ray cluster answers: {str(error).splitlines()[0]}") from None
-    task = ray.remote(num_cpus=1, max_retries=10)(work.work_elsewhere)
+    gpus = int(device == "cuda")
+    task = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=10)(work.work_elsewhere)
 
     def submit(job: Job) -> Future[work.Files | None]:
         if not has_checkpoint(root / job.folder):
             work.begin(root, job)
         files = work.collect(root, job)
-        return task.remote(job, study.scorings(job), files, seconds).future()
+        return task.remote(job, study.scorings(job), files, device, seconds).future()
 
     try:
-        yield submit, max(1, int(ray.cluster_resources().get("CPU", 1)))
+        slots = int(ray.cluster_resources().get("GPU" if gpus else "CPU", 0))
+        if gpus and not slots:
+            raise InputError(f"--address {address}: this Ray cluster has no GPU; leave out --device")
+        yield submit, max(1, slots)
     except ray.exceptions.RayError as error:
         raise RunError(f"Ray: {str(error).splitlines()[-1]}; run the same command again to resume") from None
     finally:

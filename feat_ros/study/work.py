@@ -7,6 +7,7 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
+from feat_ros.core.devices import Device
 from feat_ros.core.files import write_atomic
 from feat_ros.runtime.policy import load_policy
 from feat_ros.study.grid import SCORES, Job, Overrides, read_scores
@@ -21,11 +22,11 @@ def _settings(job: Job) -> Overrides:
     return {"verdict_episodes": 0} | job.given | {"source": job.source}
 
 
-def work(root: Path, job: Job, scorings: dict[str, Overrides], seconds: float = float("inf")) -> None:
+def work(root: Path, job: Job, scorings: dict[str, Overrides], device: Device, seconds: float = float("inf")) -> None:
     """Go on with `job` for about `seconds`. Paths are relative to `root`, so a study can be moved."""
     deadline = time.monotonic() + seconds
     with chdir(root):
-        given = _settings(job)
+        given = _settings(job) | {"device": device}
         path = train(job.folder, resume=True, watch=lambda *_: time.monotonic() > deadline, origin=job.folder, **given)
     if path:
         policy = load_policy(path)
@@ -63,8 +64,8 @@ def deliver(root: Path, files: Files) -> None:
         write_atomic(root / name, files[name])
 
 
-def work_elsewhere(job: Job, scorings: dict[str, Overrides], files: Files, seconds: float) -> Files:
+def work_elsewhere(job: Job, scorings: dict[str, Overrides], files: Files, device: Device, seconds: float) -> Files:
     with tempfile.TemporaryDirectory() as scratch:
         deliver(Path(scratch), files)
-        work(Path(scratch), job, scorings, seconds)
+        work(Path(scratch), job, scorings, device, seconds)
         return collect(Path(scratch), job)

@@ -12,7 +12,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.core.progress import counting
 from feat_ros.evaluation.episodes import play
 from feat_ros.learning.actor import Actor
-from feat_ros.learning.batch import Batch, flat
+from feat_ros.learning.batch import Batch
 from feat_ros.learning.gaussian import Linearised
 from feat_ros.learning.learner import Learner
 from feat_ros.runtime.policy import Policy
@@ -94,7 +94,9 @@ def distil(learner: Learner, rollout: AnchoredRollout, settings: RunSettings) ->
             examples.clear()  # their features were on another scale
         batch.costs[batch.ended] += settings.fall_cost
         learner.warm_up(batch)
-        examples.append((actor.features(flat(batch.seen), flat(batch.memory)), flat(batch.source_action)))
+        examples.append(
+            (actor.features(actor.rows(batch.seen), actor.rows(batch.memory)), actor.rows(batch.source_action))
+        )
         features, wanted = map(torch.cat, zip(*examples, strict=True))
         steps = -(-PASSES * batch.reward.size // MINIBATCH)
         imitate(actor, optimiser, features, wanted, learner.rng.integers(len(features), size=(steps, MINIBATCH)))
@@ -104,7 +106,7 @@ def distil(learner: Learner, rollout: AnchoredRollout, settings: RunSettings) ->
 
 def imitate(actor: Actor, optimiser: torch.optim.Optimizer, features: Tensor, wanted: Tensor, batches: Array) -> None:
     """One step towards the `wanted` mean actions for each row of sample indices in `batches`."""
-    for rows in batches:
+    for rows in actor.tensor(batches):
         linear = Linearised(actor, actor.activations(features[rows]))
         actor.theta.grad = linear.divergence_gradient(wanted[rows], actor.log_std)[0]
         optimiser.step()

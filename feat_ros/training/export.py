@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import safetensors.torch
-import torch
 from onnx import helper
 from torch import Tensor
 
@@ -42,10 +41,10 @@ def export(
     mean, deviation = (
         part[: actor.layout.observations] for part in (actor.normaliser.mean, actor.normaliser.deviation)
     )
-    scatter = torch.from_numpy(rng.standard_normal((PROBES, len(mean)), np.float32))
+    scatter = actor.tensor(rng.standard_normal((PROBES, len(mean)), np.float32))
     scatter[0] = 0  # the first check holds the mean observation
     observation = mean + deviation * scatter
-    memory = torch.from_numpy(rng.uniform(-1, 1, (PROBES, actor.memory_size)).astype(np.float32))
+    memory = actor.tensor(rng.uniform(-1, 1, (PROBES, actor.memory_size)).astype(np.float32))
     expected = actor(observation, memory)
     task = scene.task
     manifest = Manifest(
@@ -72,18 +71,24 @@ def export(
         producer_name="feat_ros",
         producer_version=__version__,
     )
-    weights = base64.b64encode(safetensors.torch.save(learner.weights())).decode()
+    on_host = {name: tensor.cpu() for name, tensor in learner.weights().items()}
+    weights = base64.b64encode(safetensors.torch.save(on_host)).decode()
     helper.set_model_props(
         model, {MANIFEST_KEY: manifest.model_dump_json(), LEARNER_KEY: weights, **pack(task.model, scene.files)}
     )
     policy = Policy(sealed(model), "the exported policy")
-    pairs = list(zip(policy.act(observation.numpy(), memory.numpy()), expected, strict=True))
+    pairs = list(zip(policy.act(observation.numpy(force=True), memory.numpy(force=True)), expected, strict=True))
     if isinstance(learner, ShieldLearner):
         proposed = expected[0].roll(1, 0)
         risk = learner.risk(actor.features(observation, memory), proposed, expected[0])
-        pairs.append((policy.assess(observation.numpy(), memory.numpy(), proposed.numpy())[2], risk))
+        pairs.append(
+            (
+                policy.assess(observation.numpy(force=True), memory.numpy(force=True), proposed.numpy(force=True))[2],
+                risk,
+            )
+        )
     for found, wanted in pairs:
-        if not np.allclose(found, wanted.numpy(), rtol=0, atol=TOLERANCE):
+        if not np.allclose(found, wanted.numpy(force=True), rtol=0, atol=TOLERANCE):
             raise RunError("the exported policy does not give the trained network's actions")
     return policy
 

@@ -26,7 +26,7 @@ def imitate_gait(learner: Learner, scene: Scene) -> None:
     phase, command = rng.random((EXAMPLES, 1)), sampler.values
     drift = rng.laplace(0, task.gait.DRIFT * 1.5, (EXAMPLES, 3)) * bool(actor.remembered_velocity)
     velocity = command * (1, 1, 0) + drift
-    wanted = torch.from_numpy(stride.sketch(phase, command, velocity).clip(-1, 1)).float()
+    wanted = actor.tensor(stride.sketch(phase, command, velocity).clip(-1, 1)).float()
 
     features = rng.standard_normal((EXAMPLES, actor.shapes[0][0]), np.float32)
     features[:, -task.gait.CLOCK_SIZE :] = stride.clock(phase, stride.stepping(command, velocity))
@@ -36,9 +36,9 @@ def imitate_gait(learner: Learner, scene: Scene) -> None:
         normalised = (values - values.mean()) / (values.std() or 1)
         features[:, actor.actions + np.flatnonzero(estimate_columns == column)] = normalised[:, None]
 
-    steps = learner.settings.imitation
+    steps, examples = learner.settings.imitation, actor.tensor(features)
     optimiser = torch.optim.Adam([actor.theta], RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
     for rows in rng.integers(EXAMPLES, size=(steps, MINIBATCH)):
-        imitate(actor, optimiser, torch.from_numpy(features), wanted, rows[None])
+        imitate(actor, optimiser, examples, wanted, rows[None])
         schedule.step()

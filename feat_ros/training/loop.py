@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from feat_ros.core.config import to_yaml
 from feat_ros.core.errors import RunError
 from feat_ros.core.files import absolute, write_atomic
 from feat_ros.learning.shield_learner import ShieldLearner
+from feat_ros.learning.workers import Workers
 from feat_ros.training import judging
 from feat_ros.training.distillation import AnchoredRollout
 from feat_ros.training.folder import CANDIDATE, CONFIG, POLICY, RunFolder, has_checkpoint
@@ -63,15 +63,13 @@ def train(
 
 
 def optimise(run: Run, folder: RunFolder, watch: Watcher | None) -> Path | None:
-    with ThreadPoolExecutor(1) as helper:
-        settings = run.settings
-        rollout = _rollout(run)
-        side_by_side = rollout.envs.physics.batch.nthread > 1
+    settings, rollout = run.settings, _rollout(run)
+    with Workers(rollout.envs.physics.batch.nthread) as workers:
         saved = began = time.monotonic()
         while run.iteration < settings.iterations:
             try:
                 batch, figures = rollout.collect(settings.horizon, settings.smooth_cost)
-                figures = run.learn(batch, figures, helper if side_by_side else None)
+                figures = run.learn(batch, figures, workers)
             except RunError as error:
                 raise RunError(
                     f"iteration {run.iteration + 1}: {error}; {folder.path} keeps its last good checkpoint"

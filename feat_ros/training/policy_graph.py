@@ -28,7 +28,7 @@ class GraphBuilder:
         return name
 
     def _constant(self, value: Tensor) -> str:
-        self.constants.append(numpy_helper.from_array(value.detach().numpy(), f"constant{len(self.constants)}"))
+        self.constants.append(numpy_helper.from_array(value.numpy(force=True), f"constant{len(self.constants)}"))
         return str(self.constants[-1].name)
 
     def clip(self, value: str, limit: float, name: str = "") -> str:

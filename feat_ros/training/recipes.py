@@ -72,6 +72,7 @@ _ROBUST_TRANSFER = _PLUS | {
 }
 TRANSFER: dict[str, dict[str, Any]] = {
     "robust": _ROBUST_TRANSFER,
+    "adapt": _ROBUST_TRANSFER | {"rehearse": False},
     "cpo": _WARM,
     "feat": _WARM | {"beta": 100},
     "cpo_plus": _WARM | _PLUS,
@@ -88,16 +89,21 @@ SHIELD: dict[str, Any] = {
     "fall_cost": 40,
     "minibatch": 256,
 }
-# The source may be far over its limits. Mere recovery steps would then trade its gait away.
-ADAPTATION: dict[str, Any] = {
-    "steps": 2_500_000,
-    "settling": 700_000,
-    "cooling": 1_500_000,
-    "delta": 0.025,
-    "urgency": 0.6,
-    "beta": 5000,
-    "rehearse": False,
-    "threads": 1,
+ADAPTATION: dict[str, Any] = {"steps": 2_500_000, "cooling": 1_500_000, "delta": 0.025, "beta": 10_000}
+# The source may be far over its limits, with no exploration left. Mere recovery steps would trade its gait away.
+_REVIVAL = {
+    "envs": 64,
+    "batch": 2048,
+    "minibatch": 256,
+    "fisher_samples": 512,
+    "kronecker": True,
+    "cg_iterations": 1,
+    "damping": 0.3,
+    "entropy": 0.003,
+    "urgency": 0.7,
+    "aim": 0.6,
+    "fall_cost": 80,
+    "settling": 300_000,
 }
 SHIELD_NOISE = Disturbance.model_validate({"sigma": (0, 0.3)})  # at least
 IMPORTED: dict[str, Any] = {"delta": 0.02, "cooling": 3_000_000, "settling": 1}  # its filter begins warm
@@ -124,6 +130,8 @@ def resolve(given: dict[str, Any], origin: str) -> RunSettings:
     transfer = given.get("source") is not None
     defaults = {"method": DEFAULT_METHOD} | ({"steps": TRANSFER_STEPS, **USUAL_NOISE} if transfer else {})
     method = str((defaults | given)["method"])
+    if method in TRANSFER.keys() - PRETRAINING.keys() and not transfer:
+        raise InputError(f"{origin}: method: {method} is for a transfer; use `feat transfer --source`")
     if method not in TRANSFER:
         raise InputError(f"{origin}: method: unknown method '{method}'; {nearest(method, TRANSFER)}")
     return validate(RunSettings, defaults | (TRANSFER if transfer else PRETRAINING)[method] | given, origin)
@@ -153,6 +161,8 @@ def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Po
     given = task.transfer | given
     usual = pretraining_settings({}, origin, task)
     before = usual if source.is_imported else _account_of(source)
+    if str(given.get("method")).lower() == "adapt":
+        given = _adapting_settings(task, usual, before) | given
     taken = {"task": task.name, "shared_critics": before.shared_critics} | {
         name: getattr(before, name) for name in INHERITED
     }
@@ -161,7 +171,7 @@ def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Po
     if given.get("shield_for"):
         given = _shield_settings(task, usual, before, source.is_imported) | given
     asked = resolve(given, origin)
-    if asked.method == "robust":
+    if asked.method in ("robust", "adapt"):
         aim = _aim_for(task, asked.smooth_cost)
         taken |= aim | _kept(before, aim.get("aim", asked.aim))
     if asked.rehearse:
@@ -179,11 +189,9 @@ def transfer_settings(given: dict[str, Any], origin: str, task: Task, source: Po
 
 def adaptation_settings(given: dict[str, Any], source: Policy) -> dict[str, Any]:
     """For a transfer into a fitted simulator. Its result must be judged against its source before a robot tries it."""
-    task = source.manifest.task
-    wants_filter = not source.manifest.training.get("filter_hidden") and can_gain_a_filter(task)
-    with_filter = {"filter_hidden": _ROBUST_SOURCE["filter_hidden"]} if wants_filter else {}
-    settings = ADAPTATION | with_filter | task.transfer | given
-    if transfer_settings(settings | {"source": source.origin}, "training", task, source).verdict_episodes == 0:
+    settings = {"method": "adapt", "threads": 1} | given
+    checked = transfer_settings(settings | {"source": source.origin}, "training", source.manifest.task, source)
+    if checked.verdict_episodes == 0:
         raise InputError("training: verdict_episodes: no policy is tried on a robot without a verdict; leave it out")
     return settings | {"keep_source": True}
 
@@ -196,6 +204,14 @@ def _account_of(source: Policy) -> RunSettings:
     known = RunSettings.model_fields.keys() - {"steps"}  # a policy exported before its first update has none
     trained = {name: value for name, value in source.manifest.training.items() if name in known}
     return validate(RunSettings, trained, "the source's account of its training")
+
+
+def _adapting_settings(task: Task, usual: RunSettings, source: RunSettings) -> dict[str, Any]:
+    """A task with transfer settings of its own knows better how its robot learns."""
+    settings = ADAPTATION | (task.transfer or _REVIVAL | {"least_std": usual.initial_std / 2})
+    if not source.filter_hidden and can_gain_a_filter(task):
+        settings["filter_hidden"] = _ROBUST_SOURCE["filter_hidden"]
+    return settings
 
 
 def _shield_settings(task: Task, usual: RunSettings, source: RunSettings, is_imported: bool) -> dict[str, Any]:

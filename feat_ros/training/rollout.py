@@ -40,21 +40,21 @@ class Rollout:
         """`steps` steps of every env, and their figures."""
         envs, actor, mdp = self.envs, self.actor, self.envs.mdp
         shape = (steps, len(envs.age))
-        action = self.rng.standard_normal((*shape, actor.actions), np.float32) * actor.log_std.exp().numpy()
+        action = self.rng.standard_normal((*shape, actor.actions), np.float32) * actor.log_std.exp().numpy(force=True)
         seen, next_seen = np.empty((2, *shape, len(mdp.observed)), np.float32)
         before, after = np.empty((2, *shape, mdp.signals.size))
         memory = np.empty((*shape, actor.memory_size), np.float32)
         over, interrupted, was_down, down = np.empty((4, *shape), bool)
         features = []
-        live_seen, live_memory = torch.from_numpy(envs.seen), torch.from_numpy(self.memory)
         with torch.inference_mode():
             for step in range(steps):
                 seen[step], before[step], memory[step] = envs.seen, envs.state, self.memory
-                features.append(actor.features(live_seen, live_memory))
+                past = actor.tensor(self.memory)
+                features.append(actor.features(actor.tensor(envs.seen), past))
                 action[step] = self._choose(features[-1], noise=action[step])
                 applied = action[step].clip(-1, 1)
                 if actor.memory_size:
-                    self.memory[:] = actor.remember(features[-1], live_memory, torch.from_numpy(applied)).numpy()
+                    self.memory[:] = actor.remember(features[-1], past, actor.tensor(applied)).numpy(force=True)
                 was_down[step] = envs.falls.down
                 after[step] = self._step(applied)
                 next_seen[step], down[step], over[step] = envs.seen, envs.falls.down, envs.over()
@@ -68,7 +68,7 @@ class Rollout:
             seen=seen,
             truth=mdp.truth(before).astype(np.float32, order="C"),
             memory=memory,
-            features=np.stack([part.numpy() for part in features]),
+            features=torch.stack(features).numpy(force=True),
             action=action,
             reward=reward,
             costs=costs,
@@ -81,7 +81,7 @@ class Rollout:
 
     def _choose(self, features: Tensor, noise: Array) -> Array:
         """The action of each robot, before clipping."""
-        return np.asarray(noise + self.actor.activations(features)[-1].numpy())
+        return np.asarray(noise + self.actor.activations(features)[-1].numpy(force=True))
 
     def _step(self, action: Array) -> Array:
         return self.envs.step(action)

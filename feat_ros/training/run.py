@@ -2,24 +2,27 @@
 
 import math
 import shlex
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, Self
 
+import mujoco
 import numpy as np
 import torch
 
 from feat_ros.core.config import validate
+from feat_ros.core.devices import TORCH_DEVICE, Device
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.core.files import shipped_policy
 from feat_ros.learning.batch import Batch
 from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner import Learner
 from feat_ros.learning.shield_learner import ShieldLearner
+from feat_ros.learning.workers import Workers
 from feat_ros.runtime.policy import Policy, load_policy
-from feat_ros.safety.shield import ITS_OWN
+from feat_ros.safety.shield import drive_misfit
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.model_files import pack, unpack
+from feat_ros.sim.physics import engine_for
 from feat_ros.sim.scene import Scene, scene_of
 from feat_ros.sim.symmetry import symmetry_of
 from feat_ros.task.definition import Task, load_task
@@ -45,13 +48,14 @@ NETWORK_KEYS = ("last_action", "history", "estimated", "privileged", "symmetric"
 
 class Run:
     def __init__(self, settings: RunSettings, scene: Scene, state: RunState | None = None) -> None:
-        torch.set_num_threads(1)  # the networks are small, and the cores belong to the physics
+        torch.set_num_threads(1)  # its threads would spin on the physics' cores, and their number would show
         self.settings, self.scene = settings, scene
         self.state = state or RunState(Beginning())
-        layout = Layout.of(scene.mdp, symmetry_of(scene) if scene.task.symmetric else None)
-        self.learner = (ShieldLearner if settings.shield_for else Learner)(
-            settings, layout, scene.mdp.limits, settings.seed
-        )
+        require_device(settings.device)
+        symmetry = symmetry_of(scene) if scene.task.symmetric else None
+        kind = ShieldLearner if settings.shield_for else Learner
+        with torch.device(TORCH_DEVICE[settings.device]):
+            self.learner = kind(settings, Layout.of(scene.mdp, symmetry), scene.mdp.limits, settings.seed)
         self.iteration, self.steps, self.seconds = 0, 0, 0.0
 
     @classmethod
@@ -79,7 +83,7 @@ class Run:
         stumbling = [stumbling_states(runner, 1024, settings.seed) for runner in runners if task.hard_limits]
         blind = plan_blind_stop(scene, running, settings.seed)
         run = cls(settings, scene, RunState(Beginning(starts=np.concatenate((running, *stumbling)), blind_stop=blind)))
-        run.learner.actor.layers[-1][1][:] = torch.tensor(blind.actions[0])  # begin from what is safe without sensors
+        run.learner.actor.layers[-1][1].copy_(torch.tensor(blind.actions[0]))  # begin from what is safe when blind
         return run
 
     @classmethod
@@ -109,10 +113,13 @@ class Run:
 
     @classmethod
     def load(cls, folder: Path, given: dict[str, Any] | None = None, origin: str = "") -> Self:
-        """The run as of its checkpoint. `given` may repeat its settings, and change only `MAY_CHANGE`."""
+        """The run as of its checkpoint. `given` may repeat its settings, and change only `MAY_CHANGE`.
+
+        It is on the CPU unless `given` says otherwise, so that it opens on any computer.
+        """
         arrays, notes = read_checkpoint(folder)
         saved = validate(RunSettings, notes["settings"], folder)
-        settings = validate(RunSettings, notes["settings"] | (given or {}), origin or folder)
+        settings = validate(RunSettings, notes["settings"] | {"device": "cpu"} | (given or {}), origin or folder)
         for name in RunSettings.model_fields.keys() - MAY_CHANGE:
             if getattr(settings, name) != getattr(saved, name):
                 was = shlex.quote(str(saved.model_dump(mode="json")[name]))
@@ -128,7 +135,7 @@ class Run:
         return run
 
     def save(self, folder: RunFolder) -> None:
-        learned = {name: tensor.numpy() for name, tensor in self.learner.state().items()}
+        learned = {name: tensor.numpy(force=True) for name, tensor in self.learner.state().items()}
         state_arrays, state_notes = self.state.pack()
         notes = {
             "settings": self.settings.model_dump(mode="json"),
@@ -141,14 +148,14 @@ class Run:
         folder.save(prefixed("learner/", learned) | state_arrays, notes)
 
     def envs(self, rng: np.random.Generator) -> Envs:
-        settings, starts = self.settings, self.state.beginning.starts
-        return Envs(self.scene, settings.conditions, settings.envs, rng, settings.threads, starts, settings.end_on_fall)
+        own, starts = self.settings, self.state.beginning.starts
+        return Envs(self.scene, own.conditions, own.envs, rng, own.threads, starts, own.end_on_fall, own.device)
 
-    def learn(self, batch: Batch, figures: dict[str, float], helper: Executor | None = None) -> dict[str, float]:
+    def learn(self, batch: Batch, figures: dict[str, float], workers: Workers) -> dict[str, float]:
         """One update. Returns the batch's `figures` with the update's own."""
         batch.costs[batch.ended] += self.settings.fall_cost
         self.learner.settings = self.settings.cooled(self.steps)
-        figures = figures | self.learner.update(batch, helper)
+        figures = figures | self.learner.update(batch, workers)
         for name, value in figures.items():
             if not math.isfinite(value):
                 raise RunError(f"{name} is {value}")
@@ -177,10 +184,15 @@ class Run:
         return export(self.learner, self.scene, training, beginning.blind_stop, takeover if beginning.guarded else None)
 
 
+def require_device(device: Device) -> None:
+    engine_for(mujoco.MjModel.from_xml_string("<mujoco/>"), 1, 1, device)
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("device: this torch has no CUDA; install a build with it, as `make setup TORCH=torch` does")
+
+
 def _guardable(name: str, scene: Scene) -> Policy:
     policy = load_policy(name)
-    same_kind = policy.mdp.actuation.is_position == scene.mdp.actuation.is_position
-    if difference := policy.manifest.mismatch(scene.mdp, but_for=ITS_OWN if same_kind else ()):
+    if difference := drive_misfit(policy, scene.mdp):
         raise InputError(f"{policy.origin} does not fit the first policy's robot, where {difference}")
     return policy
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from feat_ros.core.config import Method, Seed, Whole, listed
+from feat_ros.core.devices import DEVICE_HELP, Device
 from feat_ros.evaluation.outcomes import FALL_LIMIT
 from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.task.definition import BRAKE_TASK, Task
@@ -18,8 +19,8 @@ VERDICT_EPISODES = 500
 SETTLED_PACE = 0.05
 
 SHIELD_ONLY = ("shield_for", "takeover", "shortest_takeover", "longest_takeover")
-MAY_CHANGE = ("steps", "threads", "checkpoint_seconds", "verdict_episodes", "fall_limit", *SHIELD_ONLY[1:])  # resuming
-NOT_STORED = ("threads", "checkpoint_seconds", "verdict_episodes")  # in a policy: they never change its networks
+NOT_STORED = ("threads", "device", "checkpoint_seconds", "verdict_episodes")  # in a policy: they say nothing of it
+MAY_CHANGE = ("steps", "fall_limit", *NOT_STORED, *SHIELD_ONLY[1:])  # when a run is resumed
 
 
 class RunSettings(LearnerSettings, Disturbance):
@@ -27,7 +28,8 @@ class RunSettings(LearnerSettings, Disturbance):
 
     task: str = Field("tilt", description="a shipped task, `brake`, or a task file")
     method: Method = Field(
-        "cpo", description="the preset for what you leave out: robust, cpo, feat, cpo_plus, feat_plus"
+        "cpo",
+        description="the preset for what you leave out: robust, cpo, feat, cpo_plus, feat_plus, or in a transfer adapt",
     )
     source: str | None = Field(None, description="the policy to start from: a shipped name, a file or a run folder")
     brake_for: Annotated[tuple[str, ...], BeforeValidator(listed)] = Field(
@@ -59,7 +61,8 @@ class RunSettings(LearnerSettings, Disturbance):
     batch: Whole = Field(
         4096, ge=1, le=MAX_BATCH, description="steps in one iteration, rounded up to a multiple of envs"
     )
-    threads: Whole = Field(0, ge=0, le=1024, description="physics threads; 0 uses every core; never changes the result")
+    threads: Whole = Field(0, ge=0, le=1024, description="0 uses every core; it never changes the result")
+    device: Device = Field("cpu", description=f"{DEVICE_HELP}; the scorecard always comes from the cpu")
     checkpoint_seconds: float = Field(15.0, ge=0, description="time between checkpoints")
     verdict_episodes: Whole | None = Field(
         None,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from feat_ros.core.arrays import Array
@@ -59,19 +58,19 @@ class ShieldRollout(Rollout):
     def _choose(self, features: Tensor, noise: Array) -> Array:
         mean = self.actor.activations(features)[-1]
         recovery, proposed = mean.clamp(-1, 1), self._proposals()
-        risk = self._learner.risk(features, torch.from_numpy(proposed), recovery).numpy()
+        risk = self._learner.risk(features, self.actor.tensor(proposed), recovery).numpy(force=True)
         takes_over = (self._spell == 0) & ((risk > self._edge) | (self.rng.random(len(risk)) < CHANCE_TAKEOVER))
         takes_over[0] |= not self._noted  # so that even the smallest batch has a step of the recovery's
         self._spell[takes_over] = self.rng.integers(*SPELLS, takes_over.sum())
-        self._noted.append((self._spell > 0, recovery.numpy()))
-        return np.where(self._spell[:, None] > 0, noise + mean.numpy(), proposed)
+        self._noted.append((self._spell > 0, recovery.numpy(force=True)))
+        return np.where(self._spell[:, None] > 0, noise + mean.numpy(force=True), proposed)
 
     def _proposals(self) -> Array:
         """The guarded policies' actions, as those of the recovery's drive that ask for the same torques."""
         ours, state = self.envs.mdp.actuation, self.envs.sensed_state()
         kept = self._persistence[:, None]
         self._wander[:] = kept * self._wander + np.sqrt(1 - kept**2) * self.rng.standard_normal(self._wander.shape)
-        self._theirs[:] = self._boldness[:, None] * self.actor.log_std.exp().numpy() * self._wander
+        self._theirs[:] = self._boldness[:, None] * self.actor.log_std.exp().numpy(force=True) * self._wander
         proposed = np.empty(self._theirs.shape, np.float32)
         for player in self._players:
             self._theirs[player.ids] += player.act()
