@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-import torch._lazy.ts_backend
+from pretended_gpu import PretendedGpu
 
 from feat_ros.core import devices
 from feat_ros.core.errors import RunError
@@ -58,23 +58,24 @@ def test_a_checkpoint_goes_on_on_the_other_device_as_it_would_have_on_its_own(tm
     assert "device" not in load_policy(tmp_path / "moved").manifest.training
 
 
+@pytest.mark.filterwarnings("ignore:.*CUDA is not available")
 @pytest.mark.parametrize(
-    "given", [{"source": "go2"}, {"source": "cpo", "shield_for": ["cpo"]}], ids=["transfer", "shield"]
+    "given",
+    [{"task": "go2", "imitation": 2}, {"source": "cpo", "method": "adapt"}, {"source": "cpo", "shield_for": ["cpo"]}],
+    ids=["pre-training", "transfer", "shield"],
 )
 def test_the_learner_keeps_to_its_device(tmp_path, monkeypatch, given):
-    """As on a GPU, torch's lazy tensors neither mix with the host's nor turn into arrays unasked."""
-    train(tmp_path / "host", steps=64, **given, **SMALL)
-    if not hasattr(torch._lazy, "is_ready"):
-        torch._lazy.is_ready = torch._lazy.ts_backend.init()
-    with monkeypatch.context() as patch:
-        adam = torch.optim.Adam
-        patch.setattr(torch.optim, "Adam", lambda *arguments, fused=False: adam(*arguments))
-        patch.setitem(devices.TORCH_DEVICE, "cpu", "lazy")
-        train(tmp_path / "apart", steps=64, **given, **SMALL)
-        assert Run.load(tmp_path / "apart").learner.actor.theta.device.type == "lazy"
-    host, apart = (Run.load(tmp_path / name).learner for name in ("host", "apart"))
-    moved = (host.actor.theta - host.source).norm()
-    assert (apart.actor.theta - host.actor.theta).norm() < 0.1 * moved
+    def trained(folder):
+        for steps in (64, 128):
+            train(tmp_path / folder, resume=True, **SMALL | given | {"steps": steps, "threads": 1})
+        return Run.load(tmp_path / folder).learner.actor.theta
+
+    for module in ("regression", "policy_step"):
+        monkeypatch.setattr(f"feat_ros.learning.{module}.quick_type", lambda *_: torch.float32)
+    on_host = trained("host")
+    monkeypatch.setitem(devices.TORCH_DEVICE, "cpu", "cuda")
+    with PretendedGpu():
+        assert trained("apart").numpy(force=True) == pytest.approx(on_host.numpy(), abs=1e-5)
 
 
 @pytest.mark.parametrize("words", [("train", "--out", "run"), ("evaluate", "cpo"), ("study", "quick", "--out", "run")])

@@ -142,3 +142,10 @@ def test_a_free_base_reports_the_angles_and_rates_that_mujoco_does():
     data.ctrl[scene.motors] = np.arange(8) / 10
     mujoco.mj_forward(scene.model, data)
     np.testing.assert_allclose(data.qfrc_actuator[6:], np.arange(8) * 15)
+
+
+def test_bumps_take_no_share_of_a_models_total_mass():
+    flat, bumpy = (
+        Envs(Scene(load_task("tilt")), Disturbance(roughness=r), 1, np.random.default_rng(0)) for r in (0, 0.02)
+    )
+    assert bumpy.physics.model.body_mass.tolist() == pytest.approx([*flat.physics.model.body_mass, 0])

@@ -23,7 +23,8 @@ def add_bumps(spec: mujoco.MjSpec, tallest: float) -> None:
     spec.add_hfield(name=name, size=size, nrow=len(heights), ncol=len(heights), userdata=heights.ravel())
     like_floor = {setting: getattr(floor, setting) for setting in CONTACT_SETTINGS}
     body = spec.worldbody.add_body(mocap=True, pos=(0, 0, floor.pos[2]))
-    body.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname=name, **like_floor)
+    # Without a mass of zero, a model's `settotalmass` would give nearly all of the robot's to the ground.
+    body.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname=name, mass=0, **like_floor)
 
 
 class Terrain:
