@@ -11,9 +11,11 @@ import numpy as np
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
+from test_graph_go2 import Joystick
+from test_graph_hardware import Bench
 
 from benchmarks.training import Row
-from harness import FEAT, ROOT, Domain, wait_for
+from harness import FEAT, ROOT, STREAM, Domain, stamp, wait_for
 
 PERIOD = 0.05
 JOINTS = ["bthigh", "bshin", "bfoot", "fthigh", "fshin", "ffoot"]
@@ -80,17 +82,19 @@ def latency(folder: Path, seconds: float = 20) -> Iterator[Row]:
         echo, _ = percentiles(pinger.measure(seconds))
     with Domain(folder) as ros:
         states, pinger = ros.states(), Pinger(ros, echo=False)
-        ros.run(robot="hardware")
+        ros.run(robot="hardware", shield="false")
         pinger.until(lambda: states and ros.trigger("safety/arm").success)
         median, tail = percentiles(pinger.measure(seconds))
-    yield "Sensor to torque ÷ bare echo, medians", "≤ 3×", f"{median / echo:.1f}× ({median:.2f} and {echo:.2f} ms)"
-    yield "Sensor to torque, p99", "< 5 ms", f"{tail:.2f} ms"
+    yield "Sensor to torque ÷ bare echo, medians", f"{median / echo:.1f}× ({median:.2f} and {echo:.2f} ms)"
+    yield "Sensor to torque, p99", f"{tail:.2f} ms"
 
 
 def loaded(folder: Path, seconds: float) -> Iterator[Row]:
     with Domain(folder) as ros:
         states, pinger = ros.states(), Pinger(ros, echo=False)
-        graph = ros.run(seconds + 200, robot="hardware", sigma=0.1, train="sim", steps="1e10", out="transfer")
+        graph = ros.run(
+            seconds + 200, robot="hardware", shield="false", sigma=0.1, train="sim", steps="1e10", out="transfer"
+        )
         pinger.until(lambda: "of training" in graph.output and ros.trigger("safety/arm").success)
         nodes, times, memory = graph.nodes(), [], []
         for share in (0.1, 0.9):
@@ -99,22 +103,68 @@ def loaded(folder: Path, seconds: float) -> Iterator[Row]:
         times, state = np.concatenate(times), states[-1]
     yield (
         f"With the noise node and the trainer, p99 over {seconds:g} s",
-        "< 10 ms",
         f"{percentiles(times)[1]:.2f} ms (median {percentiles(times)[0]:.2f})",
     )
-    yield "The same, periods missed", "< 0.1%", f"{np.isinf(times).sum()} of {len(times):,}; ended {state}"
+    yield "The same, periods missed", f"{np.isinf(times).sum()} of {len(times):,}; ended {state}"
     for name in memory[0]:
         yield (
             f"Memory of the {name}, at {seconds / 10:g} and {seconds:g} s",
-            "< 150 MB, flat",
             f"{memory[0][name]:.0f} and {memory[1][name]:.0f} MB",
         )
+
+
+def kilohertz(folder: Path, seconds: float) -> Iterator[Row]:
+    """The Go2 trots on a circle. A fifth as long a run without the shield shows what that adds."""
+    bare = _trot(folder, seconds / 5, shield="false")[0]
+    times, figures, loads = _trot(folder, seconds, shield="true")
+    (median, tail), about = percentiles(times), f"Go2 with sensors at 1 kHz and its shield, {seconds:g} s"
+    yield f"{about}: sample to targets", f"p99 {tail:.2f} ms (median {median:.2f})"
+    yield "The shield's part of that median", f"{median - percentiles(bare)[0]:.2f} ms"
+    yield "The same, periods missed", f"{figures['missed_periods']} of {len(times):,}; ended {figures['state']}"
+    yield "The same, share of a core", ", ".join(f"{name} {load:.0f}%" for name, load in loads.items())
+
+
+def _trot(folder: Path, seconds: float, shield: str) -> tuple[np.ndarray, dict[str, str], dict[str, float]]:
+    """Milliseconds from each answered sample's stamp until DDS received its targets, the figures, and the loads."""
+    with Domain(folder) as ros:
+        bench = Bench(
+            ros,
+            {"hz": 1000},
+            listens=False,
+            program="go2_rig.py",
+            limit=seconds + 90,
+            config="go2_hardware",
+            shield=shield,
+        )
+        joystick, answers, outputs = Joystick(ros), [], []
+
+        def on_answer(message: JointState, info: dict[str, int]) -> None:
+            answers.append((stamp(message), info["source_timestamp"]))
+
+        def on_output(_: bytes, info: dict[str, int]) -> None:
+            outputs.append(info["received_timestamp"])
+
+        ros.node.create_subscription(JointState, "policy/command", on_answer, STREAM)
+        ros.node.create_subscription(Float64MultiArray, "/position_controller/commands", on_output, STREAM, raw=True)
+        wait_for(lambda: ros.trigger("safety/arm").success, 20)
+        joystick.command = (0.6, 0, 0.4)
+        wait_for(lambda: bench.truth[-1]["motion"][0] > 0.4)
+        nodes, first = bench.graph.nodes(), len(answers)
+        for node in nodes.values():
+            node.cpu_percent()
+        time.sleep(seconds)
+        loads, (sampled, answered) = (
+            {name: node.cpu_percent() for name, node in nodes.items()},
+            np.transpose(answers[first:-2]),
+        )
+        arrived = np.array([*outputs, 2**63 - 1])
+        return (arrived[np.searchsorted(arrived, answered)] - sampled) / 1e6, bench.figures(), loads
 
 
 def lockstep_and_start(folder: Path) -> Iterator[Row]:
     with Domain(folder) as ros:
         summary = ros.run(lockstep="true", duration=300).summary()
-    yield "Lockstep through ROS", "≥ 20× real time", f"{summary['seconds'] / summary['wall_seconds']:.0f}×"
+    yield "Lockstep through ROS ÷ real time", f"{summary['seconds'] / summary['wall_seconds']:.0f}×"
     helps, starts, heard = [], [], []
     for _ in range(3):
         began = time.perf_counter()
@@ -127,6 +177,6 @@ def lockstep_and_start(folder: Path) -> Iterator[Row]:
             wait_for(lambda graph=graph: ": ARMED" in graph.output)  # logged once the first torque has gone out
             starts.append(time.perf_counter() - began)
             heard.append(wait_for(lambda torques=torques: torques)[0] - began)
-    yield "`feat --help`, median of 3", "≤ 0.3 s", f"{np.median(helps):.2f} s"
-    yield "`feat run` to first torque, median of 3", "≤ 3 s", f"{np.median(starts):.1f} s"
-    yield "The same, until a listener outside the graph hears one", "", f"{np.median(heard):.1f} s"
+    yield "`feat --help`, median of 3", f"{np.median(helps):.2f} s"
+    yield "`feat run` to first torque, median of 3", f"{np.median(starts):.1f} s"
+    yield "The same, until a listener outside the graph hears one", f"{np.median(heard):.1f} s"

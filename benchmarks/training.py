@@ -1,4 +1,4 @@
-"""Training and evaluation against bare physics and the peers, and what `velocity` learns."""
+"""Training and evaluation against bare physics and the peers."""
 
 import csv
 import re
@@ -6,143 +6,95 @@ import shlex
 import subprocess
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import mujoco.batch
 import numpy as np
-import psutil
 
 from feat_ros.sim.scene import Scene
 from feat_ros.task.definition import load_task
 from feat_ros.training.evaluate import evaluate
 from harness import FEAT
 
-Row = tuple[str, str, str]  # work, goal, measured
-VARIANTS = {
-    "default": (128, []),
-    "256×256 policy": (128, ["--hidden", "256", "256"]),
-    "16 envs": (16, []),
-    "1,024 envs": (1024, []),
+Row = tuple[str, str]  # work, measured
+CPO = ("--method", "cpo", "--end-on-fall", "true")
+WIDE = (*CPO, "--hidden", 256, 256)
+VARIANTS = {  # each with its task, its envs and its flags
+    "CPO, 64×64": ("tilt", 128, CPO),
+    "CPO, 256×256": ("tilt", 128, WIDE),
+    "CPO, 16 envs": ("tilt", 16, CPO),
+    "CPO, 1,024 envs": ("tilt", 1024, CPO),
+    "the default recipe": ("tilt", 64, ()),
+    "`go2`": ("go2", 256, ()),
 }
-STEPS = 32 * 4096
+STEPS = 48 * 4096
 
 
-def bare_physics(envs: int) -> float:
-    """Control steps per second of `mujoco.batch` on every core, under random actions."""
-    batch = mujoco.batch.Batch(Scene(load_task("velocity")).model, envs)
-    actions, control = np.random.default_rng(0).uniform(-1, 1, (STEPS // envs, envs, 6)), batch.ctrl
+def random_controls(scene: Scene, *shape: int) -> np.ndarray:
+    """Any torque, or targets near the standing pose, which keep such a robot on its feet."""
+    noise, actuation = np.random.default_rng(0).uniform(-1, 1, (*shape, scene.model.nu)), scene.mdp.actuation
+    return (actuation.standing + 0.2 * noise)[..., np.argsort(scene.motors)] if actuation.is_position else noise
+
+
+def bare_physics(task: str, envs: int) -> float:
+    """Control steps per second of `mujoco.batch` on every core."""
+    scene = Scene(load_task(task))
+    batch, controls = mujoco.batch.Batch(scene.model, envs), random_controls(scene, STEPS // envs, envs)
+    batch.qpos[:], live = scene.start, batch.ctrl
     began = time.perf_counter()
-    for action in actions:
-        control[:] = action
-        batch.step(nstep=5)
-    return len(actions) * envs / (time.perf_counter() - began)
+    for control in controls:
+        live[:] = control
+        batch.step(nstep=scene.substeps)
+    return len(controls) * envs / (time.perf_counter() - began)
 
 
-def feat(*words: object) -> list[float]:
-    """Runs the command, and returns its resident memory in MB, sampled twice a second."""
-    memory = []
-    with psutil.Popen([*FEAT, *map(str, words)], stdout=subprocess.DEVNULL) as process:
-        deadline = time.monotonic() + 3600
-        while process.poll() is None and time.monotonic() < deadline:
-            memory.append(process.memory_info().rss / 1e6)
-            time.sleep(0.5)
-        process.kill() if process.poll() is None else None
-    if process.returncode:
-        raise RuntimeError(f"feat {words} ended with code {process.returncode}")
-    return memory
+def feat(*words: object) -> float:
+    """The seconds that the command takes."""
+    began = time.perf_counter()
+    subprocess.run([*FEAT, *map(str, words)], stdout=subprocess.DEVNULL, timeout=3600, check=True)
+    return time.perf_counter() - began
 
 
-def rate(folder: Path, *words: object) -> float:
+def rate(folder: Path, *words: object, steps: int = STEPS) -> float:
     """Steps per second of a whole run, after its first iteration, as the peers are timed."""
-    feat(*words, "--out", folder, "--steps", STEPS, "--verdict-episodes", 0)
+    feat(*words, "--out", folder, "--steps", steps, "--verdict-episodes", 0)
     with (folder / "metrics.csv").open() as file:
         first, *_, last = csv.DictReader(file)
     return (int(last["steps"]) - int(first["steps"])) / (float(last["seconds"]) - float(first["seconds"]))
 
 
-def throughput(folder: Path, peers: dict[str, tuple[int, str | None]]) -> Iterator[Row]:
+def share(ours: float, yardstick: float) -> str:
+    return f"{ours / yardstick:.0%} ({ours:,.0f} of {yardstick:,.0f} steps/s)"
+
+
+def throughput(folder: Path, peers: dict[str, str | None]) -> Iterator[Row]:
     rates = {}
-    for name, (envs, flags) in VARIANTS.items():
-        bare, run = bare_physics(envs), folder / name
-        rates[name] = ours = rate(run / "source", "train", "--task", "velocity", "--envs", envs, *flags)
-        yield f"CPO training ÷ physics, {name}", "≥ 45%", f"{ours / bare:.0%} ({ours:,.0f} of {bare:,.0f} steps/s)"
-        cpo, anchored = (
-            rate(run / m, "transfer", "--source", run / "source", "--method", m, "--envs", envs)
-            for m in ("cpo", "feat")
-        )
-        yield f"FEAT ÷ CPO, {name}", "≥ 85%", f"{anchored / cpo:.0%} ({anchored:,.0f} of {cpo:,.0f} steps/s)"
-        episodes = min(envs, 256)
-        began = time.perf_counter()
-        evaluate(run / "source", episodes=episodes, sigma=0.1)
-        speed = 1000 * episodes / (time.perf_counter() - began)
-        yield (
-            f"`evaluate()` ÷ physics, {name}, {episodes} episodes",
-            "≥ 70%",
-            f"{speed / bare:.0%} ({speed:,.0f} steps/s)",
-        )
-    for episodes in (100, 1000):
-        began = time.perf_counter()
-        subprocess.run(
-            [*FEAT, "evaluate", "feat_plus", "--sigma", "0.1", "--episodes", str(episodes)],
-            capture_output=True,
-            timeout=600,
-            check=True,
-        )
-        speed = 1000 * episodes / (time.perf_counter() - began)
-        yield (
-            f"`feat evaluate` with start-up ÷ physics, {episodes:,} episodes",
-            "≥ 70%",
-            f"{speed / bare_physics(128):.0%} ({speed:,.0f} steps/s)",
-        )
-    for name, (goal, command) in peers.items():
+    for name, (task, envs, flags) in VARIANTS.items():
+        rates[name] = rate(folder / name, "train", "--task", task, "--envs", envs, *flags)
+        yield f"Training ÷ physics: {name}", share(rates[name], bare_physics(task, envs))
+
+    alone = rate(folder / "alone", "train", *WIDE, "--threads", 1)
+    policies = {(folder / name / "policy.onnx").read_bytes() for name in ("alone", "CPO, 256×256")}
+    result = "the same policy file" if len(policies) == 1 else "ANOTHER POLICY"
+    yield "Every core ÷ one, at 256×256", f"{rates['CPO, 256×256'] / alone:.2f}×, and {result}"
+
+    source = folder / "CPO, 64×64"
+    cpo, anchored = (rate(folder / name, "transfer", "--source", source, "--method", name) for name in ("cpo", "feat"))
+    yield "A transfer by FEAT ÷ by CPO", share(anchored, cpo)
+    yield from _evaluation()
+    for name, command in peers.items():
         measured = f"not run: give --{name.lower()}"
         if command:
-            output = subprocess.run(
-                shlex.split(command), capture_output=True, text=True, timeout=3600, check=True
-            ).stdout
-            theirs = float(re.findall(r"steps_per_s=([\d.]+)", output)[-1])
-            measured = f"{rates['default'] / theirs:.1f}× (it runs {theirs:,.0f} steps/s)"
-        yield f"CPO training ÷ {name}", f"≥ {goal}×", measured
+            output = subprocess.run(shlex.split(command), capture_output=True, text=True, timeout=3600, check=True)
+            theirs = float(re.findall(r"steps_per_s=([\d.]+)", output.stdout)[-1])
+            measured = f"{rates['CPO, 64×64'] / theirs:.1f}× (it runs {theirs:,.0f} steps/s)"
+        yield f"CPO, 64×64 ÷ {name}", measured
 
 
-def learning(folder: Path, workers: int) -> Iterator[Row]:
-    goals = {488 * 4096: "2,786", 2441 * 4096: "2,965"}
-
-    def one_seed(seed: int) -> tuple[list[tuple[float, float]], list[float]]:
-        scores = []
-        for steps in goals:
-            memory = feat(
-                "train",
-                "--task",
-                "velocity",
-                "--seed",
-                seed,
-                "--steps",
-                steps,
-                "--threads",
-                1,
-                "--out",
-                folder / f"seed{seed}",
-                "--resume",
-                "--verdict-episodes=0",
-            )
-            result = evaluate(folder / f"seed{seed}", episodes=50, threads=1)
-            scores.append((result.returns.mean, 1000 * result.cost.mean))
-        return scores, memory
-
-    with ThreadPoolExecutor(workers) as pool:
-        scores, memories = zip(*pool.map(one_seed, range(3)), strict=True)
-    for (steps, goal), seeds in zip(goals.items(), np.transpose(scores, (1, 0, 2)), strict=True):
-        each = "; ".join(f"{value:,.0f} at {cost:.0f}" for value, cost in seeds)
-        yield (
-            f"`velocity` return within {steps / 1e6:.0f}M steps",
-            f"≥ {goal} at cost ≤ 25",
-            f"{seeds[:, 0].mean():,.0f} at cost {seeds[:, 1].mean():.1f} ({each})",
-        )
-    memory = memories[0]
-    yield (
-        "Training memory, a tenth into 8M steps and at the peak",
-        "< 1 GB, flat",
-        f"{memory[len(memory) // 10]:.0f} and {max(memory):.0f} MB",
-    )
+def _evaluation() -> Iterator[Row]:
+    bare, began = bare_physics("tilt", 128), time.perf_counter()
+    evaluate("feat_plus", episodes=100, sigma=0.1)
+    yield "`evaluate()` ÷ physics, 100 episodes", share(100_000 / (time.perf_counter() - began), bare)
+    for episodes in (100, 1000):
+        seconds = feat("evaluate", "feat_plus", "--sigma", 0.1, "--episodes", episodes)
+        yield f"`feat evaluate` with start-up ÷ physics, {episodes:,} episodes", share(1000 * episodes / seconds, bare)

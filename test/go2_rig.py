@@ -18,9 +18,9 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray, String
 
 JOINTS = [f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for part in ("hip", "thigh", "calf")]
-STEP = 0.002
-settings = {"model": str(Path(__file__).parents[1] / "config/robots/go2.xml"), "heading": 0.0, "fault": ""}
+settings = {"model": str(Path(__file__).parents[1] / "config/robots/go2.xml"), "heading": 0.0, "fault": "", "hz": 500}
 settings |= json.loads(sys.argv[1])
+STEP = 1 / settings["hz"]
 
 spec = mujoco.MjSpec.from_file(settings["model"])
 spec.option.timestep = STEP
@@ -48,7 +48,7 @@ def report():
     return found | {"kp": drive["kp"].max(), "kd": drive["kd"].min(), "settings": settings}
 
 
-for _ in range(1000):
+for _ in range(round(2 / STEP)):
     step()
 rclpy.init()
 node = rclpy.create_node("rig")

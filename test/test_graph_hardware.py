@@ -21,14 +21,14 @@ TORQUES = "/effort_controller/commands"
 class Bench:
     """The rig and the graph, and what can be heard of both."""
 
-    def __init__(self, ros, rig=None, graph=True, listens=True, program="rig.py", **arguments):
+    def __init__(self, ros, rig=None, graph=True, listens=True, program="rig.py", limit=120, **arguments):
         self.ros, self.states = ros, ros.states()
         self.truth = ros.listen(String, "/rig/truth", keep=lambda m: json.loads(m.data))
         self.torques = listens and ros.listen(Float64MultiArray, TORQUES, keep=lambda m: np.array(m.data))
         self.reports = ros.reports(keep=lambda status: status)
         self.setter = ros.node.create_publisher(String, "/rig/set", 10)
-        self.rig = ros.start(sys.executable, ROOT / "test" / program, json.dumps(rig or {}))
-        self.graph = graph and ros.run(robot="hardware", **arguments)
+        self.rig = ros.start(sys.executable, ROOT / "test" / program, json.dumps(rig or {}), limit=limit)
+        self.graph = graph and ros.run(limit, robot="hardware", **arguments)
         wait_for(lambda: self.truth and (self.states or not graph) and self.setter.get_subscription_count())
 
     def set(self, confirm=True, **changes):

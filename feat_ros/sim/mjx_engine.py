@@ -34,8 +34,8 @@ class MjxEngine(Engine):
 
     def __init__(self, model: mujoco.MjModel, count: int, threads: int, device: Device) -> None:
         super().__init__(model, count, threads)
-        self._device = _jax_device(device)
-        self._model = _adapted(model)
+        self._device = jax_device(device)
+        self._model = adapted(model)
         self._put_model()  # which refuses what MJX lacks
         self._outputs = {name: self.batch.bind(name).copy() for name in OUTPUTS}
         self._bodies: Fields = {}  # the model's fields that differ between simulations
@@ -95,7 +95,7 @@ class MjxEngine(Engine):
             raise InputError(f"device: MJX cannot simulate this model ({error}); use --device cpu") from None
 
 
-def _jax_device(device: Device) -> Any:
+def jax_device(device: Device) -> Any:
     try:
         return jax.devices("cuda" if device == "cuda" else "cpu")[0]
     except RuntimeError:
@@ -105,7 +105,7 @@ def _jax_device(device: Device) -> Any:
         ) from None
 
 
-def _adapted(original: mujoco.MjModel) -> mujoco.MjModel:
+def adapted(original: mujoco.MjModel) -> mujoco.MjModel:
     """MJX has no sensor for the contacts of one tree of bodies. If nothing else moves, those are all the contacts."""
     model = copy.copy(original)
     model.opt.iterations = min(model.opt.iterations, MOST_ITERATIONS)
