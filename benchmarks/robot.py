@@ -28,7 +28,9 @@ def adapt(out: Path, policy: str, body: dict[str, float], seed: int) -> float:
         began = time.monotonic()
         graph = ros.run(3600, train="robot", lockstep="true", policy=policy, seed=seed, out=out, **body)
         while "finished" not in graph.output and "ended with code" not in graph.output:
-            time.sleep(0.2)
+            if "To go on" in graph.output or graph.popen.poll() is not None:
+                raise RuntimeError(f"a stop holds, or the graph has ended; see {graph.log}")
+            time.sleep(0.5)
         seconds = time.monotonic() - began
         graph.signal(signal.SIGINT)
         graph.summary()

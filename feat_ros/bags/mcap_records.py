@@ -3,20 +3,24 @@
 import io
 import re
 import struct
-from collections.abc import Iterator
-from mmap import mmap
-from typing import Any
+from collections.abc import Container, Iterator
+from mmap import MADV_DONTNEED, mmap
+from typing import Any, NamedTuple
 
 import zstandard
 from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.stream_reader import breakup_chunk
+from mcap.stream_reader import get_chunk_data_stream
 
 MAGIC = b"\x89MCAP0\r\n"
 HEAD = struct.Struct("<BQ")  # an opcode, and the length of what follows
+MESSAGE_HEAD = struct.Struct("<HIQQ")  # its channel, its number, and when it was received and sent
+CHUNKED_HEAD = struct.Struct("<BQH")  # HEAD, and then a message's channel
+MESSAGE = int(Opcode.MESSAGE)
 MAX_RECORD = 1 << 28
+RESIDENT = 1 << 24  # bytes of the file that may stay mapped into memory
 KNOWN = set(Opcode)
 LIKELY_HEAD = re.compile(rb"(?=[\x02-\x0f]...[\x00-\x0f]\x00{4})", re.DOTALL)
 PARSERS: dict[int, Any] = {
@@ -27,19 +31,31 @@ PARSERS: dict[int, Any] = {
 BROKEN = (McapError, ValueError, struct.error, zstandard.ZstdError, RuntimeError, OverflowError)  # the last two: lz4's
 
 
+class RawMessage(NamedTuple):
+    channel: int
+    received: int
+    sent: int
+    data: bytes
+
+
 class McapRecords:
     """After a pass, `whole` says whether the file was closed, and `damaged` whether anything had to be skipped."""
 
     def __init__(self, data: mmap) -> None:
         self.whole = self.damaged = False
+        self.skipped: set[int] = set()  # the channels whose messages nobody wants
         self._data = data
 
     def read(self, *wanted: Opcode) -> Iterator[Any]:
         """The records of these kinds; those inside a chunk in its place."""
+        released = 0
         for opcode, start, end in self._spans():
+            if start - released > RESIDENT:
+                self._data.madvise(MADV_DONTNEED)
+                released = start
             if opcode in wanted:
                 try:
-                    yield from _parse(opcode, self._data[start:end])
+                    yield from _parse(opcode, self._data[start:end], self.skipped)
                 except BROKEN:
                     self.damaged = True
 
@@ -74,13 +90,25 @@ class McapRecords:
         return None
 
 
-def _parse(opcode: int, content: bytes) -> list[Any]:
+def _parse(opcode: int, content: bytes, skipped: Container[int]) -> list[Any]:
+    if opcode == Opcode.MESSAGE:
+        channel, _, received, sent = MESSAGE_HEAD.unpack_from(content)
+        return [] if channel in skipped else [RawMessage(channel, received, sent, content[MESSAGE_HEAD.size :])]
     stream = ReadDataStream(io.BytesIO(content))
     if opcode == Opcode.CHUNK:
-        chunk = records.Chunk.read(stream)
-        if chunk.uncompressed_size > MAX_RECORD:
-            raise ValueError("a chunk is too large")
-        return breakup_chunk(chunk, validate_crc=True)
-    if opcode == Opcode.MESSAGE:
-        return [records.Message.read(stream, len(content))]
+        return _within(records.Chunk.read(stream), skipped)
     return [PARSERS[opcode].read(stream)]
+
+
+def _within(chunk: records.Chunk, skipped: Container[int]) -> list[Any]:
+    """The library's own loop over a chunk builds every message, which takes most of the time of a report."""
+    if chunk.uncompressed_size > MAX_RECORD:
+        raise ValueError("a chunk is too large")
+    stream, size = get_chunk_data_stream(chunk, validate_crc=True)
+    data, place, found = stream.read(size), 0, []
+    while place < size:
+        opcode, length, channel = CHUNKED_HEAD.unpack_from(data, place)
+        start, place = place + HEAD.size, place + HEAD.size + length
+        if channel not in skipped if opcode == MESSAGE else opcode in PARSERS:
+            found += _parse(opcode, data[start:place], skipped)
+    return found

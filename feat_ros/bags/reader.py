@@ -14,7 +14,7 @@ from mcap.opcode import Opcode
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
-from feat_ros.bags.mcap_records import McapRecords
+from feat_ros.bags.mcap_records import McapRecords, RawMessage
 from feat_ros.bags.writer import LATCHED_QOS
 from feat_ros.core.errors import InputError
 
@@ -49,34 +49,36 @@ class Recording:
     def messages(self, *endings: str) -> Iterator[Message]:
         """Every message that can be read, whose topic has one of the `endings`."""
         store = get_typestore(Stores.ROS2_JAZZY)
-        for message in self.raw():
-            if message.topic.endswith(endings):
-                try:
-                    yield message._replace(value=store.deserialize_cdr(message.value, message.kind))
-                except (SerdeError, KeyError, ValueError, AssertionError, struct.error):
-                    self.damaged = True
+        for message in self.raw(endings):
+            try:
+                yield message._replace(value=store.deserialize_cdr(message.value, message.kind))
+            except (SerdeError, KeyError, ValueError, AssertionError, struct.error):
+                self.damaged = True
 
-    def raw(self) -> Iterator[Message]:
-        """The same for every topic, with each value as bytes."""
+    def raw(self, endings: tuple[str, ...] = ("",)) -> Iterator[Message]:
+        """The same, by default for every topic, with each value as bytes."""
         for file in self.files:
             try:
-                yield from self._mcap(file) if file.suffix == ".mcap" else self._sqlite(file)
+                found = self._mcap(file, endings) if file.suffix == ".mcap" else self._sqlite(file)
+                yield from (message for message in found if message.topic.endswith(endings))
             except (ValueError, sqlite3.DatabaseError) as error:
                 raise InputError(f"{file}: not a readable bag: {error}") from None
 
-    def _mcap(self, file: Path) -> Iterator[Message]:
+    def _mcap(self, file: Path, endings: tuple[str, ...]) -> Iterator[Message]:
         """A closed file names its channels again at its end, which serves if its beginning is damaged."""
         kinds: dict[int, str] = {}
         channels: dict[int, tuple[str, str]] = {}
         with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
             found, names = McapRecords(data), (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.METADATA)
             for record in chain(found.read(*names), found.read(*names, Opcode.CHUNK, Opcode.MESSAGE)):
-                if isinstance(record, records.Message) and record.channel_id in channels:
-                    yield Message(*channels[record.channel_id], record.log_time, record.publish_time, record.data)
+                if isinstance(record, RawMessage) and record.channel in channels:
+                    yield Message(*channels[record.channel], record.received, record.sent, record.data)
                 elif isinstance(record, records.Schema):
                     kinds[record.id] = record.name
                 elif isinstance(record, records.Channel):
                     channels[record.id] = record.topic, kinds.get(record.schema_id, "")
+                    if not record.topic.endswith(endings):
+                        found.skipped.add(record.id)
                     if record.metadata.get("offered_qos_profiles") == LATCHED_QOS:
                         self.latched.add(record.topic)
                 elif isinstance(record, records.Metadata) and record.name == "feat_ros":

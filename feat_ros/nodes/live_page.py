@@ -17,8 +17,14 @@ from feat_ros.task.robot import X, Y
 
 TITLE = "feat_ros console"
 SET_TITLE = f'<img hidden src="data:," onerror="document.title = \'{TITLE}\'">'  # viser has no setting for it
+KEEP_IN_VIEW = (  # the Stop button and the state below it, however far the panel is scrolled
+    "<style>div:has(+ div > [role=status]), div:has(> [role=status])"
+    "{ position: sticky; top: 0; z-index: 5; background: white } div:has(> [role=status]) { top: 2rem }"
+    "div:has(> div > div > div > [role=status]) { overflow: visible !important }</style>"
+)
 HISTORY = 100  # frames
 TRUE, NOISY = "#1f6fb2", "#e08a1e"
+ROOM = 1.25  # for a robot's limbs to reach further than they do at its start
 VIEW_FROM = np.array((0.3, -1.0, 0.3))
 
 
@@ -42,14 +48,13 @@ class Page:
     def __init__(self, figure: Figure, host: str, port: int, stop: Callable[[], None]) -> None:
         mdp = self._mdp = figure.scene.mdp
         self.server = server = _PrivateServer(host, port, TITLE, verbose=False)
-        server.gui.configure_theme(
-            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
-        )
+        server.gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
+        server.gui.main_panel.dock_right()
         self._add_robot(figure)
-        server.gui.add_html(SET_TITLE)
+        server.gui.add_html(SET_TITLE + KEEP_IN_VIEW)
         self._notice = server.gui.add_html("")
-        self._banner = server.gui.add_html("")
         server.gui.add_button("Stop", color="red").on_click(lambda _: stop())
+        self._banner = server.gui.add_html("")
         self._details = server.gui.add_html("")
         self._joystick: list[Any] = []
         self._history: deque[tuple[float, Array, Array]] = deque(maxlen=HISTORY)
@@ -110,13 +115,25 @@ class Page:
             for i, s in enumerate(figure.shapes)
         ]
         start = figure.scene.start[None]
-        places, _ = figure.pose(figure.scene.state(start, np.zeros((1, figure.scene.model.nv)))[0])
-        middle = (places.min(0) + places.max(0)) / 2
-        size = float(np.ptp(places, axis=0).max()) + 0.5
+        places, turns = figure.pose(figure.scene.state(start, np.zeros((1, figure.scene.model.nv)))[0])
+        points = np.vstack(
+            [s.vertices @ turn.T + place for s, place, turn in zip(figure.shapes, places, turns, strict=True)]
+        )
+        middle = (points.min(0) + points.max(0)) / 2
+        radius = float(np.linalg.norm(points - middle, axis=1).max())
+        self.server.on_client_connect(lambda client: _keep_framed(client.camera, middle, radius))
 
-        def frame(client: viser.ClientHandle) -> None:
-            """A narrow window needs a camera that stands further back."""
-            distance = 1.1 * size / min(1.0, max(0.3, client.camera.aspect))
-            client.camera.position, client.camera.look_at = middle + distance * VIEW_FROM, middle
 
-        self.server.on_client_connect(frame)
+def _keep_framed(camera: viser.CameraHandle, middle: Array, radius: float) -> None:
+    """Stand back far enough to show a ball, whenever the view changes shape. In between, the camera is the user's."""
+    framed_for = 0.0
+
+    def frame(_: object = None) -> None:
+        nonlocal framed_for
+        if camera.aspect != framed_for:
+            framed_for = camera.aspect
+            half_angle = np.arctan(np.tan(camera.fov / 2) * min(1.0, camera.aspect))
+            camera.position, camera.look_at = middle + ROOM * radius / np.sin(half_angle) * VIEW_FROM, middle
+
+    camera.on_update(frame)
+    frame()

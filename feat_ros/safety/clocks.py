@@ -21,6 +21,9 @@ class Clock:
     def hear_clock(self, seconds: float, steady: float) -> None:
         """The node's ROS time."""
 
+    def keep_waiting(self, steady: float) -> None:
+        """The robot's time stands still on purpose."""
+
 
 class FollowingClock(Clock):
     """Follows the stamps, and waits with them for up to `patience` seconds. It never runs backwards."""
@@ -44,6 +47,10 @@ class FollowingClock(Clock):
         elif seconds > self._followed:
             self._now += seconds - self._followed
             self._followed, self._moved = seconds, steady
+
+    def keep_waiting(self, steady: float) -> None:
+        self.now(steady)
+        self._moved = steady
 
 
 class SimulatorClock(FollowingClock):

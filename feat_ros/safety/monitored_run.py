@@ -70,6 +70,8 @@ class MonitoredRun:
             self._early = stamp, command
             return
         self._early = None
+        if self._lockstep and self.gate.mode is Mode.ARMED:  # the simulator repeats a sample while a trainer thinks
+            self._clock.keep_waiting(self._steady())
         if not monitor.commands:
             self._first_command = self._steady()
         if monitor.wants_arming:
