@@ -100,7 +100,7 @@ _REVIVAL = {
     "cg_iterations": 1,
     "damping": 0.3,
     "entropy": 0.003,
-    "urgency": 0.7,
+    "urgency": 0.8,
     "aim": 0.6,
     "fall_cost": 80,
     "settling": 300_000,
