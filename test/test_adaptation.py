@@ -15,6 +15,7 @@ from feat_ros.runtime.hardware import Hardware
 from feat_ros.runtime.policy import load_policy
 from feat_ros.safety.period_record import Driver, PeriodRecord
 from feat_ros.task.disturbance import Disturbance
+from feat_ros.training.loop import train
 from harness import ROOT
 
 SOURCE = load_policy("feat_plus")
@@ -118,3 +119,14 @@ def test_no_policy_is_tried_without_a_verdict_and_a_folder_of_format_1_gives_its
         Adaptation(tmp_path, SOURCE, Rounds(), {"verdict_episodes": 0}, None)
     stored = ROOT / "test/stored/version1/on_robot"
     assert Adaptation(stored, SOURCE, Rounds(), {}, None).good.identity == load_policy(stored).identity
+
+
+def test_adapting_gives_a_fragile_source_a_filter_and_exploration_and_leaves_a_tasks_own_recipe(tmp_path):
+    few = {"method": "adapt", "steps": 1, "verdict_episodes": 0}
+    source, adapted = load_policy("cpo"), load_policy(train(tmp_path / "cheetah", source="cpo", **few))
+    assert max(source.manifest.exploration) < 0.28 < min(adapted.manifest.exploration)
+    assert adapted.manifest.memory_size > source.manifest.memory_size == 0
+    go2 = load_policy(train(tmp_path / "go2", source="go2", **few))
+    assert go2.manifest.exploration == pytest.approx(load_policy("go2").manifest.exploration, rel=0.1)
+    with pytest.raises(InputError, match="adapt is for a transfer"):
+        train(tmp_path / "fresh", **few)

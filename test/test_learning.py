@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
 
+from feat_ros.learning import workers
 from feat_ros.learning.actor import Actor, Normaliser
 from feat_ros.learning.advantages import advantages, free_energy
 from feat_ros.learning.gaussian import Linearised, divergence
@@ -12,8 +13,8 @@ from feat_ros.learning.layout import Layout
 from feat_ros.learning.learner_settings import LearnerSettings
 from feat_ros.learning.policy_step import policy_step
 from feat_ros.learning.regression import Critics
-from feat_ros.learning.workers import Workers
-from feat_ros.training.loop import _rollout
+from feat_ros.learning.workers import Workers, shares
+from feat_ros.training.loop import _rollout, train
 from feat_ros.training.run import Run
 
 
@@ -119,3 +120,29 @@ def test_the_kronecker_inverse_is_exact_for_one_layer():
     linear, vectors = Linearised(actor, actor.activations(torch.randn(50, 4))), torch.randn(3, 12)
     recovered = linear.kronecker_inverse(0.1)(linear.fisher(vectors) + 0.1 * vectors)
     torch.testing.assert_close(recovered, vectors, atol=1e-4, rtol=0)
+
+
+def test_a_wide_network_learns_the_same_on_any_number_of_threads(tmp_path):
+    given = {"method": "cpo", "hidden": (256, 256), "steps": 4096, "batch": 2048, "verdict_episodes": 0}
+    assert len(shares(torch.zeros(1024, 1), 2 * 256 * 256)) > 1
+    one, three = (train(tmp_path / str(threads), threads=threads, **given) for threads in (1, 3))
+    assert one.read_bytes() == three.read_bytes()
+
+
+def test_shares_and_bfloat16_leave_a_step_as_it_is_in_one_piece_and_float32(monkeypatch):
+    def step(**constants):
+        for name, value in constants.items():
+            monkeypatch.setattr(workers, name, value)
+        torch.manual_seed(0)
+        actor = Actor(Layout(17, 6), (96, 96), (), 0.5, np.random.default_rng(0))
+        before, activations = actor.theta.clone(), actor.activations(torch.randn(1001, 17))
+        action = activations[-1] + 0.5 * torch.randn(1001, 6)
+        gains = torch.stack((action[:, 0] * activations[0][:, 0], 0.1 * action[:, 1]))
+        policy_step(
+            actor, activations, action, gains, np.array([0.0]), torch.arange(1001), LearnerSettings(), Workers(2)
+        )
+        return actor.theta - before
+
+    plain = step(LEAST_WORK=np.inf, LEAST_QUICK_WORK=np.inf)
+    assert (step(LEAST_WORK=1e6) - plain).norm() < 1e-3 * plain.norm()
+    assert (step(LEAST_QUICK_WORK=0) - plain).norm() < 0.03 * plain.norm()

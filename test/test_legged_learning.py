@@ -10,6 +10,7 @@ import torch
 
 from feat_ros.core.errors import InputError
 from feat_ros.evaluation.episodes import play
+from feat_ros.learning.workers import Workers
 from feat_ros.sim.envs import Envs
 from feat_ros.task.disturbance import Disturbance
 from feat_ros.training.loop import _rollout, train
@@ -29,7 +30,7 @@ def trained(updates=2, **given):
     run = Run.new({"task": "go2"} | SMALL | given, "")
     rollout = _rollout(run)
     for _ in range(updates):
-        run.learn(*rollout.collect(16, smooth=True))
+        run.learn(*rollout.collect(16, smooth=True), Workers())
     return run
 
 

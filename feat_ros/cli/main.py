@@ -46,6 +46,7 @@ def dispatch(words: list[str]) -> int | None:
     if name not in COMMANDS:
         raise InputError(f"unknown command '{name}'; {nearest(name, COMMANDS)}")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads would spin on the physics' cores
+    os.environ.setdefault("MUJOCO_GL", "disable")  # nothing here uses OpenGL, which is slow to load
     command = importlib.import_module(f"feat_ros.cli.{name}_command")
     parser = Parser(f"feat {name}", description=COMMANDS[name], allow_abbrev=False)
     command.arguments(parser)

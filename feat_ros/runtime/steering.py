@@ -12,11 +12,16 @@ TIMEOUT_SECONDS = 0.5
 TOUR = ((1, 0, 0, 0), (4, 0.7, 0, 0), (4, 0.5, 0, 0.7), (3, 0, 0.8, 0), (3, -0.5, 0, 0), (3, 0, 0, -0.8), (2, 0, 0, 0))
 
 
+def widened_to_zero(ranges: Array) -> tuple[Array, Array]:
+    """The lowest and the highest commands that a policy is given. It can always be told to stand."""
+    return np.minimum(ranges[:, 0], 0), np.maximum(ranges[:, 1], 0)
+
+
 class Steering:
     """`ranges` is `[vx vy yaw_rate, low high]`. An operator's time is steady time; the tour's is the robot's."""
 
     def __init__(self, ranges: Array, tour: bool) -> None:
-        self._low, self._high = np.minimum(ranges[:, 0], 0), np.maximum(ranges[:, 1], 0)
+        self._low, self._high = widened_to_zero(ranges)
         self._touring = tour
         self._asked, self._asked_at = np.zeros(3), -math.inf
         self._stamps = StampClock()

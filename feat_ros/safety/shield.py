@@ -8,6 +8,7 @@ from feat_ros.core.arrays import Array
 from feat_ros.core.errors import InputError
 from feat_ros.core.files import share
 from feat_ros.runtime.policy import Policy, load_policy
+from feat_ros.runtime.steering import widened_to_zero
 from feat_ros.task.actuation import Actuation
 from feat_ros.task.definition import Constraint, Task
 from feat_ros.task.mdp import Mdp
@@ -55,11 +56,11 @@ class Shield:
 
 
 def _trained_range(mdp: Mdp) -> tuple[Array, Array]:
-    """Of each observed value. Only commands have one, which always holds zero."""
+    """Of each observed value. Only commands have one."""
     lowest, highest = np.full(mdp.signals.size, -np.inf), np.full(mdp.signals.size, np.inf)
     if mdp.task.commands.any:
-        low, high = mdp.command_ranges.T
-        lowest[mdp.signals.span("command")], highest[mdp.signals.span("command")] = low.clip(max=0), high.clip(min=0)
+        commands = mdp.signals.span("command")
+        lowest[commands], highest[commands] = widened_to_zero(mdp.command_ranges)
     return lowest[mdp.observed], highest[mdp.observed]
 
 
