@@ -27,7 +27,6 @@ BODIES = {
         "sigma": (0.03, 0.2),
     },
     "go2": {
-        "mass": (0.9, 1.15),
         "payload": (0, 4),
         "strength": (0.9, 1.1),
         "friction": (0.5, 1.1),

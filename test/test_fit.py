@@ -73,6 +73,16 @@ def test_a_go2_needs_no_odometry_and_its_fitted_model_predicts_better(tmp_path):
     assert found.trial.error(found.trial.fitted) < 0.5 * found.trial.error(found.trial.nominal)
 
 
+def test_a_robot_that_is_smoother_than_the_models_timestep_keeps_its_mass_and_strength(tmp_path, monkeypatch):
+    finer = scene_of(GO2)
+    finer.model.opt.timestep, finer.substeps = 0.002, 10
+    monkeypatch.setattr("benchmarks.recording.scene_of", lambda _: finer)
+    record(tmp_path / "bag", GO2, Disturbance(joint_position_noise=0.002, joint_velocity_noise=0.1), 7, seed=0)
+    found = fit(read_motion(Recording(tmp_path / "bag"), GO2.mdp, None), scene_of(GO2), "bag", threads=1)
+    assert found.ranges.mass == (1, 1) and found.values["strength"] == pytest.approx(1, abs=0.1)
+    assert "Weigh the robot" in found.doubts[0]
+
+
 def test_sqlite_gives_the_same_clips_and_none_spans_a_gap(bag, tmp_path):
     def clips(folder):
         return cut(read_motion(Recording(folder), CHEETAH.mdp, Hardware(**WIRING)), scene_of(CHEETAH))

@@ -157,8 +157,14 @@ def _odd_motors(motors: dict[str, Estimate]) -> list[str]:
 
 def _doubts(found: BodyFit, motion: Motion) -> list[str]:
     estimates = found.estimates()
-    unsure = {name: estimate.error / estimate.unknown.spread for name, estimate in estimates.items()}
     doubts = []
+    if found.unknowns.holds_mass:
+        del estimates["mass"]
+        doubts.append(
+            "Without joint springs, heavier links move as weaker motors do. So `mass` stays the model's, and "
+            "`strength` and `payload` make up for it. Weigh the robot, and put its masses in the model."
+        )
+    unsure = {name: estimate.error / estimate.unknown.spread for name, estimate in estimates.items()}
     if untold := [name for name in estimates if unsure[name] > UNTOLD]:
         doubts.append(
             f"The recording hardly tells {', '.join(untold)}; such a range is mostly what robots usually have."

@@ -38,8 +38,11 @@ class Unknowns:
         model, self.joints = scene.model, len(scene.robot.joints)
         base, whole = model.body_mass[scene.base_body], model.body_subtreemass[scene.base_body]
         torque = float(np.mean(scene.robot.torque_limits))
+        # Scaling every mass and force alike changes no motion, unless a spring of known stiffness takes part.
+        # Left free, that scale would follow the model's small errors, such as its timestep.
+        self.holds_mass = not model.jnt_stiffness[model.dof_jntid[scene.dofs]].any()
         self.named = {
-            "mass": Unknown(1, 0.15, 0.5, 2.5, 0.012),
+            "mass": Unknown(1, 1e-4, 0.9999, 1.0001, 0) if self.holds_mass else Unknown(1, 0.15, 0.5, 2.5, 0.012),
             "payload": Unknown(0, 0.15 * whole, -0.4 * base, 2 * whole, 0.022 * whole),
             "friction": Unknown(1, 0.3, 0.1, 4, 0.05),
             "joint_damping": Unknown(1, 0.5, 0, 20, 0.025),
