@@ -47,6 +47,8 @@ def test_it_learns_to_run_and_a_constraint_holds_it_back(tmp_path):
         "end_on_fall": True,
         "gamma": 0.95,
         "lam": 0.9,
+        "cost_lam": 0.5,
+        "initial_std": 0.35,  # with more, the noise alone breaks the limit, and many seeds learn to stand still
         "seed": 1,
     }
     train(tmp_path / "held", **common)
