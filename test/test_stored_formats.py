@@ -4,16 +4,19 @@ import csv
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
 import pytest
 
+from feat_ros.adapting.rounds import Adaptation
+from feat_ros.runtime.handover import Rounds
 from feat_ros.runtime.policy import load_policy
 from feat_ros.training.run import Run
 
 STORED = sorted((Path(__file__).parent / "stored").glob("version*"))
-RUNS = ("own_model", "transfer", "on_robot")
+RUNS = [path.parent for version in STORED for path in sorted(version.glob("*/checkpoint.safetensors"))]
 
 
 @pytest.fixture(params=STORED, ids=lambda path: path.name)
@@ -21,27 +24,32 @@ def stored(request, tmp_path):
     return shutil.copytree(request.param, tmp_path / "stored")
 
 
+@pytest.fixture(params=RUNS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def folder(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / request.param.name)
+
+
 def rows(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-@pytest.mark.parametrize("name", RUNS)
-def test_a_checkpoint_holds_the_policy_that_was_exported_from_it(stored, name):
-    run, old = Run.load(stored / name), onnxruntime.InferenceSession(stored / name / "policy.onnx")
+def test_a_checkpoint_holds_the_policy_that_was_exported_from_it(folder):
+    run, old = Run.load(folder), onnxruntime.InferenceSession(folder / "policy.onnx")
     rng = np.random.default_rng(0)
     inputs = {port.name: rng.normal(size=(20, port.shape[1])).astype(np.float32) for port in old.get_inputs()}
-    for policy in (run.export(), load_policy(stored / name)):
+    for policy in (run.export(), load_policy(folder)):
         action, _ = policy.act(inputs["observation"], inputs.get("memory", policy.blank_memory(20)))
-        np.testing.assert_allclose(action, old.run(None, inputs)[0], atol=1e-5)
-    assert run.steps == int(rows(stored / name / "metrics.csv")[-1]["steps"])
+        np.testing.assert_allclose(action, old.run(["action"], inputs)[0], atol=1e-5)
+    assert run.steps == int(rows(folder / "metrics.csv")[-1]["steps"])
 
 
-@pytest.mark.parametrize("name", ["own_model", "transfer"])
-def test_a_run_resumes_and_its_policy_is_a_source(stored, name, feat):
-    before = rows(stored / name / "metrics.csv")
-    assert feat("transfer", "--source", stored / name, "--steps", 64, "--envs", 4, "--batch", 64, "--out", "o")[0] == 0
-    assert feat("train", "--out", stored / name, "--resume", "--steps", int(before[-1]["steps"]) + 1)[0] == 0
-    *kept, added = rows(stored / name / "metrics.csv")
+def test_a_run_resumes_and_its_policy_is_a_source(folder, feat):
+    before = rows(folder / "metrics.csv")
+    assert feat("transfer", "--source", folder, "--steps", 64, "--envs", 4, "--batch", 64, "--out", "o")[0] == 0
+    if folder.name == "on_robot":
+        return  # `train:=robot` goes on from its policy; see test_adaptation.py
+    assert feat("train", "--out", folder, "--resume", "--steps", int(before[-1]["steps"]) + 1)[0] == 0
+    *kept, added = rows(folder / "metrics.csv")
     assert kept == before and int(added["iteration"]) == len(before) + 1 and None not in (*added, *added.values())
 
 
@@ -60,3 +68,21 @@ def test_a_recording_reports_what_its_run_counted(stored, feat):
     assert f"policy {summary['policy']}; {summary['violations']} violations" in page and summary["violations"]
     assert f"<td>tilt</td><td>{summary['violations']}</td></tr>" in page  # one spell, found again from the sensors
     assert summary["reason"] in page and "cut short" not in page
+
+
+def test_a_task_file_an_import_and_a_shield_of_version_2_still_run(feat):
+    stored = STORED[1]
+    assert feat("evaluate", stored / "own_model", "--task", stored / "task.yaml", "--episodes", 1)[0] == 0
+    code, printed, _ = feat("evaluate", stored / "imported.onnx", "--shield", stored / "shield", "--episodes", 1)
+    assert code == 0 and "the shield drove" in printed
+
+
+def test_an_adaptation_of_version_2_goes_on_from_its_stored_trial(tmp_path):
+    folder, kept = shutil.copytree(STORED[1] / "adaptation", tmp_path / "adaptation"), []
+    learned, verdict = load_policy(folder).identity, (folder / "round1/verdict.yaml")
+    before = verdict.read_text()
+    robot = SimpleNamespace(keep=lambda policy: kept.append(policy.identity), say=print)
+    for _ in range(2):  # the second time, the verdict is found again from the drives
+        Adaptation(folder, load_policy("cpo"), Rounds(seconds=6, rounds=1), {}, None).run(robot, lambda *_: None)
+        assert kept[-1] == learned != load_policy("cpo").identity and verdict.read_text() == before
+        verdict.unlink()

@@ -1,0 +1,3 @@
+format_version: 1
+objections: []
+is_enough: true
