@@ -187,7 +187,7 @@ class Run:
 def require_device(device: Device) -> None:
     engine_for(mujoco.MjModel.from_xml_string("<mujoco/>"), 1, 1, device)
     if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("device: this torch has no CUDA; install a build with it, as `make setup TORCH=torch` does")
+        raise InputError("device: this torch has no CUDA; install a build with it, as docs/gpu.md shows")
 
 
 def _guardable(name: str, scene: Scene) -> Policy:
