@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>feat_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Constrained policies (CPO, FEAT), from training in MuJoCo to a running ROS 2 robot</description>
   <maintainer email="maintainers@feat-ros.example">feat_ros maintainers</maintainer>
   <license>MIT</license>

@@ -16,7 +16,7 @@ COLCON = ["colcon-core", "colcon-ros", "colcon-bash", "colcon-recursive-crawl", 
 
 setup(
     name="feat_ros",
-    version="0.1.0",
+    version="0.2.0",
     description="Constrained policies (CPO, FEAT), from training in MuJoCo to a running ROS 2 robot",
     license="MIT",
     python_requires=">=3.11",

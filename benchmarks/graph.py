@@ -15,6 +15,9 @@ from test_graph_go2 import Joystick
 from test_graph_hardware import Bench
 
 from benchmarks.training import Row
+from feat_ros.runtime.policy import load_policy
+from feat_ros.runtime.readings import Sample
+from feat_ros.safety.shielding import Shielding
 from harness import FEAT, ROOT, STREAM, Domain, stamp, wait_for
 
 PERIOD = 0.05
@@ -100,7 +103,8 @@ def loaded(folder: Path, seconds: float) -> Iterator[Row]:
         for share in (0.1, 0.9):
             times.append(pinger.measure(share * seconds))
             memory.append({name: nodes[name].memory_info().rss / 1e6 for name in ("controller", "safety_monitor")})
-        times, state = np.concatenate(times), states[-1]
+        stops = [line.partition("BRAKING")[2] for line in graph.output.splitlines() if "BRAKING" in line]
+        times, state = np.concatenate(times), states[-1] + "".join(stops[:1])
     yield (
         f"With the noise node and the trainer, p99 over {seconds:g} s",
         f"{percentiles(times)[1]:.2f} ms (median {percentiles(times)[0]:.2f})",
@@ -114,28 +118,31 @@ def loaded(folder: Path, seconds: float) -> Iterator[Row]:
 
 
 def kilohertz(folder: Path, seconds: float) -> Iterator[Row]:
-    """The Go2 trots on a circle. A fifth as long a run without the shield shows what that adds."""
-    bare = _trot(folder, seconds / 5, shield="false")[0]
-    times, figures, loads = _trot(folder, seconds, shield="true")
+    """The Go2 trots on a circle."""
+    times, figures, loads = _trot(folder, seconds)
     (median, tail), about = percentiles(times), f"Go2 with sensors at 1 kHz and its shield, {seconds:g} s"
     yield f"{about}: sample to targets", f"p99 {tail:.2f} ms (median {median:.2f})"
-    yield "The shield's part of that median", f"{median - percentiles(bare)[0]:.2f} ms"
     yield "The same, periods missed", f"{figures['missed_periods']} of {len(times):,}; ended {figures['state']}"
     yield "The same, share of a core", ", ".join(f"{name} {load:.0f}%" for name, load in loads.items())
+    yield "The Go2's shield alone, for one command", f"{_shield_time():.2f} ms"
 
 
-def _trot(folder: Path, seconds: float, shield: str) -> tuple[np.ndarray, dict[str, str], dict[str, float]]:
+def _shield_time() -> float:
+    """Median milliseconds, after a control period of sleep each time, which leaves the caches cold."""
+    shield, mdp = load_policy("go2_shield"), load_policy("go2").mdp
+    shielding, state, times = Shielding(shield, mdp.actuation), np.zeros(mdp.robot.size), []
+    for number in range(200):
+        time.sleep(mdp.task.control_period)
+        began = time.perf_counter()
+        shielding.guard(number, mdp.actuation.standing, Sample(number, "", state), np.zeros(3))
+        times.append(time.perf_counter() - began)
+    return 1000 * float(np.median(times))
+
+
+def _trot(folder: Path, seconds: float) -> tuple[np.ndarray, dict[str, str], dict[str, float]]:
     """Milliseconds from each answered sample's stamp until DDS received its targets, the figures, and the loads."""
     with Domain(folder) as ros:
-        bench = Bench(
-            ros,
-            {"hz": 1000},
-            listens=False,
-            program="go2_rig.py",
-            limit=seconds + 90,
-            config="go2_hardware",
-            shield=shield,
-        )
+        bench = Bench(ros, {"hz": 1000}, listens=False, program="go2_rig.py", limit=seconds + 90, config="go2_hardware")
         joystick, answers, outputs = Joystick(ros), [], []
 
         def on_answer(message: JointState, info: dict[str, int]) -> None:

@@ -29,7 +29,7 @@ def velocity(folder: Path) -> Iterator[Row]:
 
 
 def memory(folder: Path) -> Iterator[Row]:
-    """Ten runs of the README's pre-training line in one process, each with its scorecard."""
+    """Ten runs of the README's transfer line in one process, each with its scorecard."""
     peaks, process = [], psutil.Process()
     for seed in range(10):
         sizes: list[int] = []
@@ -37,9 +37,9 @@ def memory(folder: Path) -> Iterator[Row]:
         def watch(*_: object, sizes: list[int] = sizes) -> None:
             sizes.append(process.memory_info().rss)
 
-        train(folder / f"run{seed}", watch=watch, steps=2e6, seed=seed, threads=1)
+        train(folder / f"run{seed}", watch=watch, source="feat_plus", steps=4e5, seed=seed, threads=1)
         peaks.append(max(sizes) / 1e6)
     yield (
-        "Peak memory in the first, fifth and last of ten runs",
+        "Peak memory in the first, fifth and last of ten transfers",
         f"{peaks[0]:.0f}, {peaks[4]:.0f} and {peaks[-1]:.0f} MB",
     )

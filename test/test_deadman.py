@@ -7,6 +7,7 @@ from benchmarks.loop import Loop
 from feat_ros.safety.clocks import SimulatorClock
 from feat_ros.safety.deadman import Duty, Heartbeat
 from feat_ros.safety.gate import Mode
+from feat_ros.safety.thresholds import Safety
 
 
 def running(count=1, **arguments):
@@ -22,8 +23,12 @@ def test_the_deadman_plays_the_blind_stop_of_a_dead_monitor_to_zero_torque(brake
     held, loop.faults[0] = loop.output[0].copy(), "monitor"
     loop.run(0.16)
     plan = loop.monitors[0].handling.brake
-    first = np.array(plan.manifest.blind_stop.actions[0]) * loop.mdp.robot.gears if plan else held
-    np.testing.assert_allclose(loop.output[0], first, atol=12)
+    if plan:
+        stop, played = plan.manifest.blind_stop, 0.16 - Safety().monitor_timeout
+        due = [np.interp(played, stop.times, joint) for joint in np.transpose(stop.actions)]
+        np.testing.assert_allclose(loop.output[0], np.multiply(due, loop.mdp.robot.gears), atol=4)
+    else:
+        np.testing.assert_allclose(loop.output[0], held, atol=12)
     loop.run(3.3)
     assert loop.robots[0].deadman.duty is Duty.STOPPED and not loop.output.any()
 

@@ -20,7 +20,7 @@ SET_TITLE = f'<img hidden src="data:," onerror="document.title = \'{TITLE}\'">' 
 KEEP_IN_VIEW = (  # the Stop button and the state below it, however far the panel is scrolled
     "<style>div:has(+ div > [role=status]), div:has(> [role=status])"
     "{ position: sticky; top: 0; z-index: 5; background: white } div:has(> [role=status]) { top: 2rem }"
-    "div:has(> div > div > div > [role=status]) { overflow: visible !important }</style>"
+    "div:has(> div > div > div > [role=status]) { overflow: clip !important; contain: inline-size }</style>"
 )
 HISTORY = 100  # frames
 TRUE, NOISY = "#1f6fb2", "#e08a1e"

@@ -110,19 +110,11 @@ IMPORTED: dict[str, Any] = {"delta": 0.02, "cooling": 3_000_000, "settling": 1} 
 WIDEST_FIRST_STD = 0.15  # of a copy of an imported policy
 BRAKE = _PLUS | {
     "method": "cpo",
-    "steps": 5_000_000,
-    "hidden": (128, 128),
-    "critic_hidden": (128, 128),
-    "shared_critics": True,
-    "kronecker": True,
-    "cg_iterations": 1,
-    "damping": 0.2,
-    "urgency": 0.5,
-    "cooling": 2_500_000,
+    "steps": 10_000_000,
     "aim": 12,  # some stops begin outside the constraint
     "feedback": 0,
-    "delta": 0.025,
-    "gamma": 0.97,
+    "delta": 0.02,
+    "gamma": 0.96,
     "initial_std": 0.3,
     "sigma": (0, 0.2),
     "offset_error": (0, 0.02),
