@@ -1,5 +1,6 @@
 """The graph's latency, throughput, start-up and memory, measured from outside it."""
 
+import gc
 import queue
 import subprocess
 import sys
@@ -41,6 +42,7 @@ class Pinger:
         ][2 * echo :]
         answer = (JointState, "/echo") if echo else (Float64MultiArray, "/effort_controller/commands")
         ros.node.create_subscription(*answer, lambda _: self.answers.put(time.perf_counter()), 10)
+        gc.freeze()  # a full collection in this large process would silence the robot
         self.due = time.perf_counter()
 
     def ping(self) -> float:

@@ -105,3 +105,10 @@ def test_sensors_that_go_on_without_their_clock_still_time_out():
     for tick in range(201):
         clock.hear_stamp(100 + tick / 100, tick / 100)
     assert clock.now(3) == pytest.approx(3, abs=0.02)
+
+
+def test_a_stall_just_before_a_heartbeat_is_noticed():
+    robot = running().robots[0]
+    robot.steady += 4
+    assert robot.run.heartbeat("", ["torques"]).mode == Mode.STOPPED
+    assert "the deadman took over" in robot.run.gate.reason

@@ -77,12 +77,10 @@ def test_a_task_file_an_import_and_a_shield_of_version_2_still_run(feat):
     assert code == 0 and "the shield drove" in printed
 
 
-def test_an_adaptation_of_version_2_goes_on_from_its_stored_trial(tmp_path):
+def test_a_finished_adaptation_of_version_2_hands_over_its_policy_without_driving(tmp_path):
     folder, kept = shutil.copytree(STORED[1] / "adaptation", tmp_path / "adaptation"), []
-    learned, verdict = load_policy(folder).identity, (folder / "round1/verdict.yaml")
-    before = verdict.read_text()
+    learned, source = load_policy(folder / "round1/transfer"), load_policy("cpo")
+    (folder / "policy.onnx").unlink()  # so that the stored drives and the verdict must lead to it
     robot = SimpleNamespace(keep=lambda policy: kept.append(policy.identity), say=print)
-    for _ in range(2):  # the second time, the verdict is found again from the drives
-        Adaptation(folder, load_policy("cpo"), Rounds(seconds=6, rounds=1), {}, None).run(robot, lambda *_: None)
-        assert kept[-1] == learned != load_policy("cpo").identity and verdict.read_text() == before
-        verdict.unlink()
+    Adaptation(folder, source, Rounds(seconds=6, rounds=1), {}, None).run(robot, lambda *_: None)
+    assert kept == [source.identity, learned.identity] and load_policy(folder).data == learned.data

@@ -20,7 +20,6 @@ from feat_ros.safety.sensor_health import SensorHealth
 from feat_ros.task.robot import SPEED
 
 LATE_PERIODS = 1.5
-COMMAND_DUE = 0.004  # seconds either side of the moment when the next command should come
 ARMING_SPEED = 3  # times the speeds that count as rest
 STUCK = "the robot is stuck, leaning far over"
 ARRIVALS = 512  # samples that a command may name
@@ -118,8 +117,7 @@ class Monitor:
         if gate.in_charge and gate.sample is None:
             self.blind_seconds += now - max(self._watched, gate.armed_at)
         self._watched = now
-        if abs(now - self._commanded - self.period) > COMMAND_DUE:  # or the command would wait for these checks
-            self.health.review(remember=gate.in_charge)
+        self.health.review(remember=gate.in_charge)
         if fault := self._sensor_fault(now):
             return self._blind(fault, now)
         if gate.mode is not Mode.ARMED or not self._commands_silent(now):

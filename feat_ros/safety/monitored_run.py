@@ -93,6 +93,7 @@ class MonitoredRun:
         now = self._now()
         self._send(monitor.watch(now))
         if self.gate.mode is Mode.ARMED and self._lacks_deadman():
+            self._notice_own_stall()  # one that began within this tick
             self._send(monitor.intervene("the deadman is silent", now))
         if self.gate.sample is None and (monitor.commands or not monitor.simulated):
             self._unsensed += now - self._ticked
@@ -125,6 +126,7 @@ class MonitoredRun:
         self._send(self.gate.release(self._now()))
 
     def heartbeat(self, graph: str, topics: list[str]) -> Heartbeat:
+        self._notice_own_stall()  # before a new beat hides it
         stop = self.gate.last_will(self._now())
         if stop:
             stop = stop._replace(commands=self.monitor.assembler.wiring.to_robot(stop.commands))
