@@ -58,13 +58,19 @@ class Operator:
     def robot(self):
         """The pixels of a tan robot, outside the panel."""
         red, _, blue = np.moveaxis(self.screen(), -1, 0)
-        panel = self.banner.bounding_box()
         tan = red > blue + 40
-        tan[round(panel["x"]) - 20 :] = tan[:40, :200] = False  # and outside a notice about WebGL
+        tan[self.panel_edge() - 20 :] = tan[:40, :200] = False  # and outside a notice about WebGL
         return tan
 
+    def panel_edge(self):
+        return round(self._of_banner("box.getBoundingClientRect().x"))
+
     def banner_colour(self):
-        return self.banner.evaluate("box => getComputedStyle(box).backgroundColor")
+        return self._of_banner("getComputedStyle(box).backgroundColor")
+
+    def _of_banner(self, expression):
+        """Found and measured in one step, since each new text replaces the element."""
+        return self.page.evaluate(f"(box => {expression})(document.querySelector('[role=status]'))")
 
 
 @pytest.fixture
@@ -111,13 +117,15 @@ def test_it_shows_a_moving_robot_on_loopback_only_and_never_an_old_state(ros, op
     operator.screen("frozen")
 
 
-def test_it_lists_the_stops_and_a_dead_noise_node_stops_the_robot(ros, operator):
+def test_it_lists_the_stops_and_says_why_the_next_episode_does_not_start(ros, operator):
     operator.open(graph := ros.run(200, config=TUMBLING, shield="false", **operator.viewing))
     operator.sees(re.compile(r"Last stops[\d.]+ s: hard limit: pitch is"), re.compile("Stops for a fault[1-9]"))
     operator.sees(re.compile(r"Falls\d+Violations[1-9]\d*Shielded periods0"))
     operator.screen("tumbling")
+    assert ros.trigger("safety/stop").success
     graph.nodes()["noise_injector"].kill()
-    expect(operator.banner).to_contain_text("STOPPEDthe controller is silent")
+    wait_for(lambda: ros.trigger("safety/reset").success)
+    expect(operator.banner).to_contain_text("DISARMEDno commands are arriving")
 
 
 def test_on_a_tablet_it_shows_all_of_an_ant_its_constraints_and_at_the_end_the_summary(ros, operator):
@@ -128,7 +136,7 @@ def test_on_a_tablet_it_shows_all_of_an_ant_its_constraints_and_at_the_end_the_s
 
     def is_whole():
         across, _ = np.nonzero(operator.robot())
-        return len(across) > 500 and 5 < across.min() < across.max() < operator.banner.bounding_box()["x"] - 25
+        return len(across) > 500 and 5 < across.min() < across.max() < operator.panel_edge() - 25
 
     wait_for(is_whole)
     operator.screen("tablet")
@@ -140,9 +148,9 @@ def test_on_a_tablet_it_shows_all_of_an_ant_its_constraints_and_at_the_end_the_s
     operator.screen("ended")
 
 
-def test_in_simulation_it_steers_and_changes_the_noise(ros, operator):
+def test_in_simulation_it_steers_and_changes_the_noise_and_shows_the_noise_nodes_death(ros, operator):
     asked = ros.listen(Twist, "cmd_vel", keep=lambda twist: twist.linear.x)
-    operator.open(ros.run(200, policy="go2", lockstep="true", **operator.viewing))
+    operator.open(graph := ros.run(200, policy="go2", lockstep="true", **operator.viewing))
     expect(operator.banner).to_have_text("ARMED")
     sigma, forward, *_ = operator.page.get_by_role("slider").all()
     for slider in (sigma, forward):
@@ -153,6 +161,8 @@ def test_in_simulation_it_steers_and_changes_the_noise(ros, operator):
     for always in (operator.banner, operator.page.get_by_role("button", name="Stop", exact=True)):
         expect(always).to_be_in_viewport(ratio=0.9)
     operator.screen("go2")
+    graph.nodes()["noise_injector"].kill()
+    expect(operator.banner).to_contain_text("STOPPEDthe controller is silent")
 
 
 def test_on_hardware_it_can_stop_the_robot_and_nothing_else(ros, operator):

@@ -135,7 +135,8 @@ class Status:
         self._cost.publish(Float64(data=monitor.counts.recent_cost))
         rates = {f"rate/{feed.name}": 1 / feed.interval for feed in monitor.assembler.feeds}
         recent = {f"recent_cost/{name}": cost for name, cost in monitor.counts.recent_costs().items()}
-        self._diagnostics.publish(self._level(), self._headline(), monitor.figures() | rates | recent)
+        figures = monitor.figures() | rates | recent | {"waiting_for": self.run.waiting_for}
+        self._diagnostics.publish(self._level(), self._headline(), figures)
 
     def _log_progress(self) -> None:
         monitor, counts = self.monitor, self.monitor.counts
@@ -146,5 +147,5 @@ class Status:
                 f"{counts.periods * counts.period:7.1f} s  {speed}"
                 f"cost {counts.recent_cost:.4f}  violations {counts.violations}"
             )
-        elif self.monitor.wants_arming and self.run.waiting_for:
-            self.node.log.info(f"not armed yet: {self.run.waiting_for}")
+        elif waiting_for := self.run.waiting_for:
+            self.node.log.info(f"not armed yet: {waiting_for}")

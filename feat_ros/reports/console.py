@@ -97,7 +97,9 @@ class Console:
             return "Press Reset to start again."
         if mode is Mode.STOPPED:
             return f"Put the cause right, then run: {arm.replace('/arm', '/reset')}"
-        return f"To start, run: {arm}" if mode is Mode.DISARMED and not self._simulated else ""
+        if mode is not Mode.DISARMED:
+            return ""
+        return self._figures["waiting_for"] if self._simulated else f"To start, run: {arm}"
 
     def _gauge(self, name: str, constraint: Constraint, value: float | None, cost: str | None) -> str:
         hard = hard_limit_of(constraint.signal, self._task, self._safety.hard_limits)

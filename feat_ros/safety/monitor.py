@@ -22,6 +22,7 @@ from feat_ros.task.robot import SPEED
 LATE_PERIODS = 1.5
 ARMING_SPEED = 3  # times the speeds that count as rest
 STUCK = "the robot is stuck, leaning far over"
+NO_COMMANDS = "no commands are arriving on policy/command; are the controller and the nodes that feed it running?"
 ARRIVALS = 512  # samples that a command may name
 
 
@@ -91,6 +92,9 @@ class Monitor:
             return self._stamps.nanoseconds - arrival.robot_time > self._late_seconds * SECOND
         return self.latest is None or abs(self.latest.stamp - stamp) > self._late_seconds * SECOND
 
+    def commands_silent(self, now: float) -> bool:
+        return now - self._commanded > self.health.timeout(self.assembler.feeds[0])
+
     def command(self, stamp: int, command: Array, now: float, steady: float) -> Array | None:
         """A command that answers the sample with `stamp`."""
         previous, self._commanded = self._commanded, now
@@ -120,7 +124,7 @@ class Monitor:
         self.health.review(remember=gate.in_charge)
         if fault := self._sensor_fault(now):
             return self._blind(fault, now)
-        if gate.mode is not Mode.ARMED or not self._commands_silent(now):
+        if gate.mode is not Mode.ARMED or not self.commands_silent(now):
             return None
         if fault := self.health.overdue(now):  # commands cease with a sensor, and a brake must not act on a stale state
             return self._blind(fault, now)
@@ -135,8 +139,8 @@ class Monitor:
             return f"the monitor is {gate.mode} ({gate.reason}); call safety/reset"
         if problem := self._sensor_fault(now) or self._robot_problem():
             return problem
-        if not answering and self._commands_silent(now):
-            return "no commands are arriving on policy/command; is the controller running?"
+        if not answering and self.commands_silent(now):
+            return NO_COMMANDS
         if outside_problem:
             return outside_problem
         gate.arm(now)
@@ -245,9 +249,6 @@ class Monitor:
         if problem := self.limits.pose_problem(state):
             return problem
         return None if self.handling.at_rest(state, ARMING_SPEED) else "the robot is moving; let it come to rest"
-
-    def _commands_silent(self, now: float) -> bool:
-        return now - self._commanded > self.health.timeout(self.assembler.feeds[0])
 
     def _blind(self, fault: str, now: float) -> Array | None:
         self.gate.sample = None

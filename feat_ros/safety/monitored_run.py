@@ -10,7 +10,7 @@ from feat_ros.runtime.stamps import SECOND
 from feat_ros.safety.clocks import Clock
 from feat_ros.safety.deadman import Duty, Heartbeat
 from feat_ros.safety.gate import Mode
-from feat_ros.safety.monitor import Monitor
+from feat_ros.safety.monitor import NO_COMMANDS, Monitor
 
 DEADMAN_SECONDS = 1.0  # of its silence, which are a fault
 DURATION_OVER, SHUTTING_DOWN = "the duration is over", "shutting down"  # the reasons of a run's last stop
@@ -35,10 +35,10 @@ class MonitoredRun:
         self, monitor: Monitor, around: Surroundings, clock: Clock, steady: Callable[[], float], duration: float = 0.0
     ) -> None:
         self.monitor, self.gate = monitor, monitor.gate
-        self.waiting_for = ""  # why a simulation has not armed itself yet
         self.closing_figures: dict[str, Any] | None = None  # those at the moment that the exit began
         self._around, self._clock, self._steady, self._duration = around, clock, steady, duration
         self._lockstep = monitor.assembler.lockstep
+        self._refusal = ""  # of the last automatic arming
         self._early: tuple[int, Array] | None = None  # a command that overtook its sample
         self._answered = -1  # a stamp
         self._restarted: str | None = None  # the episode that the simulator has been asked to end
@@ -51,6 +51,13 @@ class MonitoredRun:
     @property
     def finished(self) -> bool:
         return self.closing_figures is not None and self.gate.mode is Mode.STOPPED
+
+    @property
+    def waiting_for(self) -> str:
+        """Why a simulation has not armed itself yet."""
+        if not self.monitor.wants_arming:
+            return ""
+        return NO_COMMANDS if self.monitor.commands_silent(self._now()) else self._refusal
 
     def on_sample(self, sample: Sample) -> None:
         self._notice_own_stall()
@@ -75,7 +82,7 @@ class MonitoredRun:
         if not monitor.commands:
             self._first_command = self._steady()
         if monitor.wants_arming:
-            self.waiting_for = self._try_arming(automatic=True) or ""
+            self._refusal = self._try_arming(automatic=True) or ""
         self._send(monitor.command(stamp, command, self._now(), self._steady()))
 
     def on_deadman(self, duty: Duty) -> None:
