@@ -14,7 +14,7 @@ from feat_ros.evaluation.episodes import play
 from feat_ros.runtime.policy import load_policy
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.scene import scene_of
-from feat_ros.task.disturbance import Disturbance
+from feat_ros.task.disturbance import Disturbance, Mixture
 from feat_ros.training.loop import train
 from feat_ros.training.run import Run
 
@@ -24,7 +24,8 @@ SMALL = {"envs": 8, "batch": 64, "verdict_episodes": 0}
 
 @pytest.mark.parametrize("name", ["feat_plus", "go2"])
 def test_mjx_follows_mujoco_on_each_robots_own_body_and_refuses_divergence(name):
-    policy, bodies = load_policy(name), Disturbance.model_validate(VARIED)
+    varied, frictionless = (Disturbance.model_validate(VARIED | more) for more in ({}, {"joint_friction": 0}))
+    policy, bodies = load_policy(name), Mixture.of(varied, varied, varied, frictionless)
     ours, theirs = (
         Envs(scene_of(policy), bodies, 8, np.random.default_rng(1), 1, device=device) for device in ("cpu", "mjx-cpu")
     )

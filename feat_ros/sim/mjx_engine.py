@@ -25,6 +25,7 @@ with redirect_stdout(io.StringIO()):  # it prints that Warp, which we do not use
 STATE = ("qpos", "qvel", "qacc_warmstart")
 OUTPUTS = ("sensordata", "qfrc_actuator")
 MOST_ITERATIONS = 12  # of the solver and of its line search; all simulations wait for the slowest
+LEAST_FRICTION = 1e-9  # MJX locks a joint whose dry friction is compiled in, and is exactly zero
 
 Fields = dict[str, Any]  # arrays by MuJoCo's names, each with a row for every simulation
 
@@ -54,6 +55,7 @@ class MjxEngine(Engine):
         fields = self._expanded()
         if "dof_frictionloss" in fields:
             self._allow_friction(fields["dof_frictionloss"][ids].max(0))
+            fields["dof_frictionloss"] = fields["dof_frictionloss"].clip(min=LEAST_FRICTION)
         if fields.keys() != self._bodies.keys():
             self._bodies, self._compiled = jax.device_put(fields, self._device), None
             return
