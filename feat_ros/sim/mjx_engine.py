@@ -98,6 +98,8 @@ class MjxEngine(Engine):
 
 
 def jax_device(device: Device) -> Any:
+    if device != "cuda":  # on several threads, large batches of Cholesky factors can wait for each other for ever
+        os.environ["PJRT_NPROC"] = "1"
     try:
         return jax.devices("cuda" if device == "cuda" else "cpu")[0]
     except RuntimeError:
