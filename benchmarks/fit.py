@@ -47,19 +47,21 @@ def main() -> None:
     parser.add_argument("--policy", choices=BODIES, default="feat_plus")
     parser.add_argument("--bodies", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0, help="of the first body")
+    parser.add_argument("--finer", type=int, default=1, help="the robot's physics steps for each of the model's")
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--each", action="store_true", help="print every body's figures too")
     given = parser.parse_args()
     policy, spans = load_policy(given.policy), BODIES[given.policy]
-    errors, inside, seconds = [], [], []
+    errors, inside, seconds, gains = [], [], [], []
     for seed in range(given.seed, given.seed + given.bodies):
         rng = np.random.default_rng(seed)
         truth = {name: rng.uniform(*span) for name, span in spans.items()}
         with tempfile.TemporaryDirectory() as scratch:
-            record(bag := Path(scratch, "bag"), policy, Disturbance(**truth), 60, seed)
+            record(bag := Path(scratch, "bag"), policy, Disturbance(**truth), 60, seed, finer=given.finer)
             began = time.perf_counter()
             found = fit(read_motion(Recording(bag), policy.mdp, None), scene_of(policy), "bag", given.threads)
             seconds.append(time.perf_counter() - began)
+        gains.append(found.trial.error(found.trial.fitted) / found.trial.error(found.trial.nominal))
         errors.append(
             [abs(found.values[name] - true) / (true if _relative(name) else 1) for name, true in truth.items()]
         )
@@ -74,6 +76,7 @@ def main() -> None:
         form = "{:.1%}" if _relative(name) else "{:.2g}"
         print(f"| `{name}` | {form.format(np.median(error))} | {form.format(error.max())} | {hits.sum()} |")
     print(f"\nA fit took {np.median(seconds):.0f} s, and at most {max(seconds):.0f} s.")
+    print(f"It left {np.median(gains):.0%} of the model's error of prediction, and at most {max(gains):.0%}.")
 
 
 def _relative(name: str) -> bool:

@@ -51,11 +51,20 @@ def sensor_messages(sample: Sample, wiring: Wiring, policy: Policy) -> dict[str,
 
 
 def record(
-    folder: Path, policy: Policy, truth: Disturbance, seconds: float, seed: int, hardware: Hardware | None = None
+    folder: Path,
+    policy: Policy,
+    truth: Disturbance,
+    seconds: float,
+    seed: int,
+    hardware: Hardware | None = None,
+    finer: int = 1,
 ) -> SimulatedRobot:
-    """As `ros2 bag record` would store it. The robot that is returned knows its last episode's true body."""
+    """As `ros2 bag record` would store it. The robot takes `finer` physics steps for each of the model's.
+
+    The robot that is returned knows its last episode's true body.
+    """
     mdp, wiring = policy.mdp, Wiring(hardware or Hardware(), policy.mdp)
-    robot = SimulatedRobot(scene_of(policy), truth, seed, lockstep=False, stamp=EPOCH)
+    robot = SimulatedRobot(scene_of(policy).finer(finer), truth, seed, lockstep=False, stamp=EPOCH)
     control, noise = Control(policy), Noise(mdp, truth, seed)
     steering = Steering(mdp.command_ranges, tour=mdp.task.commands.any)
     gains = (mdp.actuation.kp, mdp.actuation.kd) * mdp.actuation.is_position

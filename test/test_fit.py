@@ -73,14 +73,23 @@ def test_a_go2_needs_no_odometry_and_its_fitted_model_predicts_better(tmp_path):
     assert found.trial.error(found.trial.fitted) < 0.5 * found.trial.error(found.trial.nominal)
 
 
-def test_a_robot_that_is_smoother_than_the_models_timestep_keeps_its_mass_and_strength(tmp_path, monkeypatch):
-    finer = scene_of(GO2)
-    finer.model.opt.timestep, finer.substeps = 0.002, 10
-    monkeypatch.setattr("benchmarks.recording.scene_of", lambda _: finer)
-    record(tmp_path / "bag", GO2, Disturbance(joint_position_noise=0.002, joint_velocity_noise=0.1), 7, seed=0)
+def test_noisy_sensors_do_not_make_a_loaded_go2_pass_for_a_weak_one(tmp_path):
+    truth = Disturbance(payload=3, delay=0.01, joint_position_noise=0.008, joint_velocity_noise=0.8, gyro_noise=0.08)
+    record(tmp_path / "bag", GO2, truth, 10, seed=0)
+    found = fit(read_motion(Recording(tmp_path / "bag"), GO2.mdp, None), scene_of(GO2), "bag", threads=1)
+    assert found.ranges.payload[0] < 3 < found.ranges.payload[1]
+    assert found.ranges.strength[0] < 1 < found.ranges.strength[1] < 1.15
+    assert not any("timestep" in doubt for doubt in found.doubts)
+
+
+def test_a_robot_that_is_smoother_than_the_models_timestep_keeps_its_mass_strength_and_noise(tmp_path):
+    truth = Disturbance(joint_position_noise=0.002, joint_velocity_noise=0.1)
+    record(tmp_path / "bag", GO2, truth, 7, seed=0, finer=5)
     found = fit(read_motion(Recording(tmp_path / "bag"), GO2.mdp, None), scene_of(GO2), "bag", threads=1)
     assert found.ranges.mass == (1, 1) and found.values["strength"] == pytest.approx(1, abs=0.1)
-    assert "Weigh the robot" in found.doubts[0]
+    assert found.values["joint_velocity_noise"] < 0.17
+    assert found.trial.error(found.trial.fitted) < 0.5 * found.trial.error(found.trial.nominal)
+    assert "Weigh the robot" in found.doubts[0] and "at 2.5 ms" in found.doubts[-1]
 
 
 def test_sqlite_gives_the_same_clips_and_none_spans_a_gap(bag, tmp_path):

@@ -44,13 +44,13 @@ class Clips:
         arrays = ("starts", "readings", "noise_shares", "impulses")
         return replace(self, **{name: getattr(self, name)[ids] for name in arrays})
 
-    def outputs(self, delay: float) -> Array:
-        """`[physics steps, clips, output]`: the mean of what the drive held in each step."""
-        steps = (self.readings.shape[1] - 1) * self.stride
-        point, share = divmod((LONGEST_DELAY - delay) / self.timestep * FINE, 1)
-        edges = int(point) + FINE * np.arange(steps + 1)
-        summed = (1 - share) * self.impulses[:, edges] + share * self.impulses[:, edges + 1]
-        return np.asarray(np.diff(summed, axis=1).swapaxes(0, 1) / self.timestep)
+    def outputs(self, delay: float, parts: int = 1) -> Array:
+        """`[steps, clips, output]`: the mean of what the drive held in each of the `parts` of each physics step."""
+        steps = (self.readings.shape[1] - 1) * self.stride * parts
+        edges = FINE * ((LONGEST_DELAY - delay) / self.timestep + np.arange(steps + 1) / parts)
+        points, shares = edges.astype(int), edges[:, None] % 1
+        summed = (1 - shares) * self.impulses[:, points] + shares * self.impulses[:, points + 1]
+        return np.asarray(np.diff(summed, axis=1).swapaxes(0, 1) * parts / self.timestep)
 
 
 def cut(motion: Motion, scene: Scene) -> Clips:

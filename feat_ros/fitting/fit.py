@@ -6,22 +6,22 @@ from itertools import combinations
 
 import numpy as np
 
-from feat_ros.core.arrays import Array
 from feat_ros.core.devices import Device
 from feat_ros.core.errors import InputError
 from feat_ros.core.progress import counting
 from feat_ros.fitting.clips import Clips, cut
+from feat_ros.fitting.held_out import Trial, trial_of
 from feat_ros.fitting.motion import Motion
 from feat_ros.fitting.prediction import Predictor
+from feat_ros.fitting.refinement import refined
 from feat_ros.fitting.shooting import Shooting
 from feat_ros.fitting.unknowns import BodyFit, Estimate
 from feat_ros.sim.scene import Scene
-from feat_ros.task.disturbance import Disturbance
+from feat_ros.task.disturbance import Disturbance, covering
 
 LEAST_CLIPS = 15
 HELD_OUT = 0.15  # of the clips, at the end, are kept for the test
-STARTS_ALONE, STEPS = 3, 18  # of the search, before the body moves, and in all
-TRIAL_STEPS = 6
+PACES = (0, *[1] * 9, 0.5, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2, 0.15)  # of the body in each step of the search
 WIDTH = 3.0  # standard errors on each side of a range
 UNTOLD = 0.5  # of the spread that was believed before: an error over this means that the recording hardly tells
 CONFUSED = 0.8  # a correlation
@@ -29,23 +29,6 @@ NOISE_WIDTH = 0.2  # of a noise level, on each side
 UNEXPLAINED = 0.7  # of the error of predicting each signal's mean: more is not this robot
 ODD_MOTOR = 0.3  # of the others' strength, by which one may differ without remark
 LEAST_MOTION = 0.05  # rad, of some joint in some clip
-
-
-@dataclass(frozen=True)
-class Trial:
-    """Predictions of the clips that were not fitted. Each array is `[clips, readings, state]`."""
-
-    seconds: Array  # of each reading, from the last that its clip's first state was fitted to
-    measured: Array
-    nominal: Array
-    fitted: Array
-    columns: Array  # of the signals that the robot measures
-
-    def error(self, predicted: Array) -> float:
-        """The root of the mean square, with each signal in units of its own spread within a clip."""
-        spread = self.measured[..., self.columns].std(1).mean(0) + 1e-9
-        errors = (predicted - self.measured)[:, self.seconds > 0][..., self.columns] / spread
-        return float(np.sqrt(np.square(errors).mean()))
 
 
 @dataclass(frozen=True)
@@ -70,26 +53,22 @@ def fit(
     clips = cut(motion, scene)
     _require_enough(clips, scene, origin)
     fitted = round((1 - HELD_OUT) * len(clips))
-    search = Shooting(Predictor(scene, clips.part(slice(fitted)), threads, device), motion.has_odometry)
-    for step in counting(STEPS, "Fitting the simulator"):
+    coarse = Shooting(Predictor(scene, clips.part(slice(fitted)), threads, device), motion.has_odometry)
+    for step in counting(len(PACES), "Fitting the simulator"):
         pause()
-        search.step(moves_body=step >= STARTS_ALONE)
-    found = search.result()
-    trial = _trial(scene, clips.part(slice(fitted, None)), motion.has_odometry, found, threads)
+        coarse.step(PACES[step])
+    search = refined(coarse, pause)
+    trial = trial_of(search, clips.part(slice(fitted, None)))
     _require_explained(trial, origin)
 
-    estimates, noise = found.estimates(), _noise(search, motion)
+    found, noise = search.result(), _noise(search, motion)
+    values = {name: estimate.value for name, estimate in found.estimates().items()}
     motors = dict(zip(scene.robot.joints, found.motors(), strict=True))
-    spans = {name: _span(estimate) for name, estimate in estimates.items()}
-    spans["delay"] = max(0.0, spans["delay"][0]), max(0.0, spans["delay"][1])
-    widest = max(abs(motor.value / estimates["strength"].value - 1) for motor in motors.values())
-    spans["joint_strength"] = (min(1.0, widest),) * 2
-    spans |= {name: ((1 - NOISE_WIDTH) * level, (1 + NOISE_WIDTH) * level) for name, level in noise.items()}
     return Fit(
-        values={name: estimate.value for name, estimate in estimates.items()} | {"joint_strength": widest} | noise,
-        ranges=Disturbance.model_validate({name: [float(f"{edge:.3g}") for edge in s] for name, s in spans.items()}),
+        values=values | {"joint_strength": _unevenness(found)} | noise,
+        ranges=covering(_ranges(found, noise), _ranges(coarse.result(), noise)),  # a transfer takes the coarse step
         motors=motors,
-        doubts=_odd_motors(motors) + _doubts(found, motion),
+        doubts=_odd_motors(motors) + _doubts(found, motion) + _of_timestep(search.predictor),
         seconds=fitted * float(clips.seconds[-1]),
         trial=trial,
     )
@@ -107,20 +86,6 @@ def _require_enough(clips: Clips, scene: Scene, origin: str) -> None:
         raise InputError(f"{origin}: the joints hardly move in it; record about 60 s of driving")
 
 
-def _trial(scene: Scene, clips: Clips, has_odometry: bool, found: BodyFit, threads: int) -> Trial:
-    """Each body finds its first states from the first half of each clip, and then predicts the second."""
-    shown, predictions = (len(clips.seconds) + 1) // 2, []
-    for values in (found.unknowns.usual, found.values):
-        search = Shooting(Predictor(scene, clips.beginnings(shown), threads, "cpu"), has_odometry, values)
-        for _ in range(TRIAL_STEPS):
-            search.step(moves_body=False)
-        body = found.unknowns.body(values)
-        predictions.append(Predictor(scene, clips, threads, "cpu").predict([body], search.starts[None])[0])
-    nominal, fitted = predictions
-    seconds = clips.seconds - clips.seconds[shown - 1]
-    return Trial(seconds, clips.readings, nominal, fitted, search.noise_model.measured)
-
-
 def _require_explained(trial: Trial, origin: str) -> None:
     mean = trial.measured[:, trial.seconds <= 0].mean(1, keepdims=True)
     if not trial.error(trial.fitted) < UNEXPLAINED * trial.error(mean):
@@ -128,6 +93,20 @@ def _require_explained(trial: Trial, origin: str) -> None:
             f"{origin}: no body of this model moves as the recording does; check the policy's model, and the joints' "
             "order, signs and offsets in --config"
         )
+
+
+def _ranges(found: BodyFit, noise: dict[str, float]) -> Disturbance:
+    spans = {name: _span(estimate) for name, estimate in found.estimates().items()}
+    spans["delay"] = max(0.0, spans["delay"][0]), max(0.0, spans["delay"][1])
+    spans["joint_strength"] = (min(1.0, _unevenness(found)),) * 2
+    spans |= {name: ((1 - NOISE_WIDTH) * level, (1 + NOISE_WIDTH) * level) for name, level in noise.items()}
+    return Disturbance.model_validate({name: [float(f"{edge:.3g}") for edge in span] for name, span in spans.items()})
+
+
+def _unevenness(found: BodyFit) -> float:
+    """The largest share by which a motor's strength departs from their mean."""
+    mean = found.estimates()["strength"].value
+    return max(abs(motor.value / mean - 1) for motor in found.motors())
 
 
 def _span(estimate: Estimate) -> tuple[float, float]:
@@ -176,3 +155,13 @@ def _doubts(found: BodyFit, motion: Motion) -> list[str]:
         doubts.append("The bag is long, and only its beginning was read.")
     doubts.append("No recording tells of the ground and the pushes to come. A sensor's gain and offset are not fitted.")
     return doubts
+
+
+def _of_timestep(predictor: Predictor) -> list[str]:
+    own = 1000 * predictor.clips.timestep
+    remark = (
+        f"The robot moves more smoothly than the model's timestep of {own:.3g} ms allows. The best values and the "
+        f"prediction are those at {own / predictor.parts:.3g} ms. A transfer takes the model's own step, so each "
+        "range also holds the value that best imitates the robot there."
+    )
+    return [remark] * (predictor.parts > 1)

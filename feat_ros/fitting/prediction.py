@@ -1,7 +1,7 @@
 """What simulated bodies predict of a recording, each following every clip at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,30 +26,34 @@ class Body:
     delay: float
 
 
+@dataclass(frozen=True)
 class Predictor:
-    def __init__(self, scene: Scene, clips: Clips, threads: int, device: Device) -> None:
-        self.scene, self.clips, self._threads, self._device = scene, clips, threads, device
-        self._physics: dict[int, Physics] = {}  # by the count of bodies
+    scene: Scene
+    clips: Clips
+    threads: int
+    device: Device
+    parts: int = 1  # into which each of the model's physics steps is cut
+    _physics: dict[int, Physics] = field(default_factory=dict, init=False)  # by the count of bodies
 
     def predict(self, bodies: Sequence[Body], starts: Array) -> Array:
         """`[bodies, clips, readings, state]`, from the states `[bodies, clips, state]`."""
         clips, physics = self.clips, self._physics_of(bodies)
-        by_delay = {delay: clips.outputs(delay) for delay in {body.delay for body in bodies}}
+        by_delay = {delay: clips.outputs(delay, self.parts) for delay in {body.delay for body in bodies}}
         outputs = np.concatenate([by_delay[body.delay] for body in bodies], axis=1)
         predicted = np.empty((len(physics.state), *clips.readings.shape[1:]))
         predicted[:, 0] = starts.reshape(len(predicted), -1)
         physics.place(predicted[:, 0])
         for step, output in enumerate(outputs):
             parts = np.hsplit(output, output.shape[1] // len(self.scene.robot.joints))
-            predicted[:, 1 + step // clips.stride] = physics.drive(*parts)
+            predicted[:, 1 + step // (clips.stride * self.parts)] = physics.drive(*parts)
         predicted[..., ROLL : YAW + 1] = np.unwrap(predicted[..., ROLL : YAW + 1], axis=1)
         return predicted.reshape(len(bodies), *clips.readings.shape)
 
     def _physics_of(self, bodies: Sequence[Body]) -> Physics:
         each, count = len(self.clips), len(self.clips) * len(bodies)
         if len(bodies) not in self._physics:
-            rng = np.random.default_rng(0)
-            self._physics[len(bodies)] = Physics(self.scene, _EVERY_CHANGE, count, rng, self._threads, 1, self._device)
+            scene, rng = self.scene.finer(self.parts), np.random.default_rng(0)
+            self._physics[len(bodies)] = Physics(scene, _EVERY_CHANGE, count, rng, self.threads, 1, self.device)
         physics, ids = self._physics[len(bodies)], np.arange(count)
         at_rest = np.concatenate((self.scene.start, np.zeros(self.scene.model.nv)))
         physics.reset(ids, np.tile(at_rest, (count, 1)))

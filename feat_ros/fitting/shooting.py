@@ -7,15 +7,14 @@ too. That also finds what no sensor shows, such as the speed of a robot without 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
 from feat_ros.core.arrays import Array
+from feat_ros.fitting.body_steps import BodySteps
 from feat_ros.fitting.noise_fit import OUTLIER, NoiseModel, sensors_of
 from feat_ros.fitting.prediction import Predictor
 from feat_ros.fitting.unknowns import BodyFit, Unknowns
 
 BODY_NUDGE = 0.05  # of each spread, for differences
-REACH = 0.7  # spreads, in one step
 START_SPREAD = 50  # nudges, by which a first state may move in one step without being held back
 TRIES = np.array((0, 1, 0.4, 0.1))  # shares of a first state's step
 
@@ -31,11 +30,13 @@ class Linearisation(NamedTuple):
 class Shooting:
     """Gauss-Newton steps. Each clip's first state is solved for apart, and so drops out of the body's step."""
 
-    def __init__(self, predictor: Predictor, has_odometry: bool, values: Array | None = None) -> None:
-        scene, self.predictor = predictor.scene, predictor
+    def __init__(
+        self, predictor: Predictor, has_odometry: bool, values: Array | None = None, starts: Array | None = None
+    ) -> None:
+        scene, self.predictor, self.has_odometry = predictor.scene, predictor, has_odometry
         self.unknowns, self.noise_model = Unknowns(scene), NoiseModel(scene.mdp, has_odometry)
         self.values = self.unknowns.usual if values is None else values
-        self.starts = predictor.clips.readings[:, 0].copy()
+        self.starts = predictor.clips.readings[:, 0] if starts is None else starts
         sensors = sensors_of(scene.mdp, has_odometry)
         self._nudges = np.vstack([sensor.nudge * np.eye(scene.robot.size)[sensor.columns] for sensor in sensors])
         self._readings = predictor.clips.readings[..., self.noise_model.measured]
@@ -43,17 +44,18 @@ class Shooting:
         self._predicted = self._predict([self.values], self.starts[None])[0]
         self.noise = self.noise_model.fit(self._predicted, self._readings - self._predicted)
         self._side = 1.0  # differences take turns at the two sides
-        self._projected = np.zeros((0, 0)), np.zeros((0, 0, 0))
+        self._body_steps = BodySteps(self.unknowns)
 
-    def step(self, moves_body: bool) -> None:
+    def step(self, pace: float) -> None:
+        """`pace` is the share of its step that the body takes. Falling paces average out the steps' roughness."""
         self._side = -self._side
         deviation = np.sqrt(self.noise_model.variance(self.noise, self._predicted) * self._shares)
-        errors, by_start, by_body = self._linearise(deviation, moves_body)
+        errors, by_start, by_body = self._linearise(deviation, moves_body=pace > 0)
         basis, triangle = np.linalg.qr(by_start)
-        if moves_body:
+        if pace:
             unexplained = [part - basis @ (basis.swapaxes(1, 2) @ part) for part in (errors[..., None], by_body)]
-            self._projected = unexplained[0][..., 0], unexplained[1]
-            change = self._body_step(*self._projected)
+            self._body_steps.take(unexplained[0][..., 0], unexplained[1])
+            change = pace * self._body_steps.change(self.values)
             self.values, errors = self.values + change * self.unknowns.spread, errors - by_body @ change
         self._move_starts(
             np.linalg.solve(triangle, basis.swapaxes(1, 2) @ errors[..., None])[..., 0] @ self._nudges, deviation
@@ -62,15 +64,14 @@ class Shooting:
         left = (self._readings - self._predicted) / np.sqrt((1 - leverage) * self._shares)
         self.noise = self.noise_model.fit(self._predicted, left)
 
+    @property
+    def scatter(self) -> float:
+        """The geometric mean of the deviation that is put down to noise. A better model leaves less."""
+        return float(np.exp(np.log(self.noise_model.variance(self.noise, self._readings)).mean() / 2))
+
     def result(self) -> BodyFit:
-        """The covariance is the sandwich estimate with whole clips as samples, since errors within one are related."""
-        (errors, by_body), spread = self._projected, self.unknowns.spread
-        prior = (whitening := self.unknowns.whitening * spread).T @ whitening
-        pulls = np.einsum("cr,cru->cu", errors, by_body)
-        inverse = np.linalg.inv(np.einsum("cru,crv->uv", by_body, by_body) + prior)
-        return BodyFit(
-            self.unknowns, self.values, np.outer(spread, spread) * (inverse @ (pulls.T @ pulls + prior) @ inverse)
-        )
+        spread = self.unknowns.spread
+        return BodyFit(self.unknowns, self.values, np.outer(spread, spread) * self._body_steps.covariance())
 
     def _predict(self, guesses: list[Array], starts: Array) -> Array:
         bodies = [self.unknowns.body(guess) for guess in guesses]
@@ -92,14 +93,6 @@ class Shooting:
             np.concatenate((self._side * slopes[..., :size], holding), axis=1),
             np.pad(by_body, ((0, 0), (0, size), (0, 0))),
         )
-
-    def _body_step(self, errors: Array, by_body: Array) -> Array:
-        """In spreads."""
-        unknowns, spread = self.unknowns, self.unknowns.spread
-        matrix = np.vstack((by_body.reshape(errors.size, -1), unknowns.whitening * spread))
-        wanted = np.concatenate((errors.ravel(), unknowns.whitening @ (unknowns.usual - self.values)))
-        room = [((edge - self.values) / spread).clip(-REACH, REACH) for edge in (unknowns.least, unknowns.most)]
-        return np.asarray(lsq_linear(matrix, wanted, room, method="bvls").x)
 
     def _move_starts(self, step: Array, deviation: Array) -> None:
         starts = self.starts + TRIES[:, None, None] * step

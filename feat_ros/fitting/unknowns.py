@@ -37,6 +37,7 @@ class Unknowns:
     def __init__(self, scene: Scene) -> None:
         model, self.joints = scene.model, len(scene.robot.joints)
         base, whole = model.body_mass[scene.base_body], model.body_subtreemass[scene.base_body]
+        self._weight = float(whole)
         torque = float(np.mean(scene.robot.torque_limits))
         # Scaling every mass and force alike changes no motion, unless a spring of known stiffness takes part.
         # Left free, that scale would follow the model's small errors, such as its timestep.
@@ -60,14 +61,17 @@ class Unknowns:
     def nudges(self, values: Array, share: float) -> Array:
         """Rows of small changes that span all unknowns, within their bounds. `share` is of each spread.
 
-        The first scales every mass and force alike, which hardly changes any motion. As a sum of separate
-        differences, that small effect would drown in their roughness.
+        One scales the weight and every force alike, which hardly changes any motion. As a sum of separate
+        differences, that small effect would drown in their roughness. Where the mass is held, the payload stands in.
         """
         steps = share * self.spread
         steps[(values + steps).clip(self.least, self.most) != values + steps] *= -1
         rows = np.diag(steps)
         is_force = np.array([name not in ("friction", "delay") for name in self.named] + [True] * self.joints)
         rows[0] = 2 * share * values * is_force * self.spread[0]
+        if self.holds_mass:
+            scaling = 8 * share * STRENGTH_SPREAD
+            rows[1, 1], rows[1, self.strengths] = scaling * (self._weight + values[1]), scaling * values[self.strengths]
         return rows
 
     def body(self, values: Array) -> Body:

@@ -1,6 +1,8 @@
 """A task's compiled model, and how its coordinates map to a state."""
 
+import copy
 import logging
+from typing import Self
 
 import mujoco
 import numpy as np
@@ -41,6 +43,13 @@ class Scene:
                 self.model = compiled(self.rigged())
         except ValueError as error:
             raise InputError(f"task {task.name}: {' '.join(str(error).split())}") from None
+
+    def finer(self, parts: int) -> Self:
+        """The same, with each physics step cut into `parts`."""
+        finer = copy.copy(self)
+        finer.model, finer.substeps = copy.copy(self.model), self.substeps * parts
+        finer.model.opt.timestep /= parts
+        return finer
 
     def _spec(self) -> mujoco.MjSpec:
         spec = spec_of(self.files, self.task.model)

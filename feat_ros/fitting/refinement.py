@@ -1,0 +1,42 @@
+"""A real robot has no timestep. Fitted at a coarse one, the body and the noise would take up that step's errors."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from feat_ros.core.arrays import Array
+from feat_ros.core.progress import counting
+from feat_ros.fitting.shooting import Shooting
+
+FINE_TIMESTEP = 0.0025  # seconds
+PROBE_CLIPS, PROBE_STEPS = 16, 4
+PACES = (0, 1, 1, 1, 1, 0.5, 0.4, 0.3, 0.2)  # of the body in each step
+WORTHWHILE = 0.95  # of the scatter at the model's own timestep
+
+
+def refined(search: Shooting, pause: Callable[[], None]) -> Shooting:
+    """A finished `search`, carried on at a finer timestep if that explains a few of its clips clearly better."""
+    clips = search.predictor.clips
+    parts = math.ceil(round(clips.timestep / FINE_TIMESTEP, 6))
+    if parts == 1:
+        return search
+    few = np.linspace(0, len(clips) - 1, min(len(clips), PROBE_CLIPS)).astype(int)
+    coarse, fine = (_continued(search, few, each) for each in (1, parts))
+    for _ in range(PROBE_STEPS):
+        pause()
+        coarse.step(pace=0.5)
+        fine.step(pace=0.5)
+    if not fine.scatter < WORTHWHILE * coarse.scatter:
+        return search
+    whole = _continued(search, np.arange(len(clips)), parts)
+    for step in counting(len(PACES), "Fitting it at a finer timestep"):
+        pause()
+        whole.step(PACES[step])
+    return whole
+
+
+def _continued(search: Shooting, ids: Array, parts: int) -> Shooting:
+    predictor = replace(search.predictor, clips=search.predictor.clips.part(ids), parts=parts)
+    return Shooting(predictor, search.has_odometry, search.values, search.starts[ids])
