@@ -112,3 +112,10 @@ def test_a_stall_just_before_a_heartbeat_is_noticed():
     robot.steady += 4
     assert robot.run.heartbeat("", ["torques"]).mode == Mode.STOPPED
     assert "the deadman took over" in robot.run.gate.reason
+
+
+def test_a_stop_that_was_asked_for_during_a_stall_does_not_stir_a_robot_at_rest():
+    robot = running().robots[0]
+    robot.steady += 4
+    robot.run.stop()
+    assert robot.run.gate.mode is Mode.STOPPED and not robot.run.gate.output.any()

@@ -43,9 +43,9 @@ class MonitoredRun:
         self._answered = -1  # a stamp
         self._restarted: str | None = None  # the episode that the simulator has been asked to end
         self._unsensed = 0.0  # robot time goes on when the sensors do not
-        self._ticked, self._first_command = self._now(), steady()
         self._deadman_heard = -math.inf
         self._last_beat: tuple[float, Heartbeat] | None = None  # when it was given
+        self._ticked, self._first_command = self._now(), steady()
         monitor.assembler.on_reading = self._on_reading
 
     @property
@@ -60,7 +60,6 @@ class MonitoredRun:
         return NO_COMMANDS if self.monitor.commands_silent(self._now()) else self._refusal
 
     def on_sample(self, sample: Sample) -> None:
-        self._notice_own_stall()
         output = self.monitor.sample(sample, self._now(), self._steady())
         last = self._end_if_due()
         self._send(output if last is None else last)
@@ -69,7 +68,6 @@ class MonitoredRun:
             self.on_command(*early, may_wait=self._lockstep)
 
     def on_command(self, stamp: int, command: Array, may_wait: bool = True) -> None:
-        self._notice_own_stall()
         monitor, latest = self.monitor, self.monitor.latest
         if self._lockstep and latest and stamp < latest.stamp:
             return
@@ -94,14 +92,12 @@ class MonitoredRun:
 
     def tick(self) -> None:
         """Call it often, whether or not anything arrives."""
-        self._notice_own_stall()
         monitor = self.monitor
         self._clock.hear_clock(self._around.ros_time(), self._steady())
         now = self._now()
         self._send(monitor.watch(now))
         if self.gate.mode is Mode.ARMED and self._lacks_deadman():
-            self._notice_own_stall()  # one that began within this tick
-            self._send(monitor.intervene("the deadman is silent", now))
+            self._send(monitor.intervene("the deadman is silent", self._now()))
         if self.gate.sample is None and (monitor.commands or not monitor.simulated):
             self._unsensed += now - self._ticked
         self._ticked = now
@@ -133,7 +129,6 @@ class MonitoredRun:
         self._send(self.gate.release(self._now()))
 
     def heartbeat(self, graph: str, topics: list[str]) -> Heartbeat:
-        self._notice_own_stall()  # before a new beat hides it
         stop = self.gate.last_will(self._now())
         if stop:
             stop = stop._replace(commands=self.monitor.assembler.wiring.to_robot(stop.commands))
@@ -152,6 +147,8 @@ class MonitoredRun:
         return True
 
     def _now(self) -> float:
+        """Every decision begins by asking this, so none is made in ignorance of a stall."""
+        self._notice_own_stall()
         return self._clock.now(self._steady())
 
     def _on_reading(self, feed: Feed) -> None:
