@@ -109,6 +109,7 @@ def _within(chunk: records.Chunk, skipped: Container[int]) -> list[Any]:
     while place < size:
         opcode, length, channel = CHUNKED_HEAD.unpack_from(data, place)
         start, place = place + HEAD.size, place + HEAD.size + length
-        if channel not in skipped if opcode == MESSAGE else opcode in PARSERS:
+        is_wanted_message = opcode == MESSAGE and channel not in skipped
+        if is_wanted_message or opcode in PARSERS:
             found += _parse(opcode, data[start:place], skipped)
     return found

@@ -24,12 +24,21 @@ DRAWN = (
 SERVO_FIELDS = ("actuator_gainprm", "actuator_biasprm", "actuator_forcerange")
 
 
-def engine_for(model: mujoco.MjModel, count: int, threads: int, device: Device) -> Engine:
+def require_physics(device: Device) -> None:
     if device == "cpu":
-        return Engine(model, count, threads)
+        return
     if not (find_spec("jax") and find_spec("mujoco.mjx")):
         extra = "gpu" if device == "cuda" else "mjx"
         raise InputError(f"device: {device} needs MJX: run `pip install '.[{extra}]'` in the feat_ros source folder")
+    from feat_ros.sim.mjx_engine import jax_device
+
+    jax_device(device)
+
+
+def _engine_for(model: mujoco.MjModel, count: int, threads: int, device: Device) -> Engine:
+    if device == "cpu":
+        return Engine(model, count, threads)
+    require_physics(device)
     from feat_ros.sim.mjx_engine import MjxEngine
 
     return MjxEngine(model, count, threads, device)
@@ -62,7 +71,7 @@ class Physics:
         self._actuation = scene.mdp.actuation
         tallest_bump = disturbance.roughness[1]
         self.model = _on_bumps(scene, tallest_bump) if tallest_bump else scene.model
-        self.engine = engine_for(self.model, count, threads, device)
+        self.engine = _engine_for(self.model, count, threads, device)
         self.batch = self.engine.batch
         self._terrain = Terrain(self.batch, tallest_bump) if tallest_bump else None
         self.qpos, self.qvel = self.batch.qpos, self.batch.qvel

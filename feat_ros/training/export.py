@@ -77,16 +77,12 @@ def export(
         model, {MANIFEST_KEY: manifest.model_dump_json(), LEARNER_KEY: weights, **pack(task.model, scene.files)}
     )
     policy = Policy(sealed(model), "the exported policy")
-    pairs = list(zip(policy.act(observation.numpy(force=True), memory.numpy(force=True)), expected, strict=True))
+    probes = observation.numpy(force=True), memory.numpy(force=True)
+    pairs = list(zip(policy.act(*probes), expected, strict=True))
     if isinstance(learner, ShieldLearner):
         proposed = expected[0].roll(1, 0)
-        risk = learner.risk(actor.features(observation, memory), proposed, expected[0])
-        pairs.append(
-            (
-                policy.assess(observation.numpy(force=True), memory.numpy(force=True), proposed.numpy(force=True))[2],
-                risk,
-            )
-        )
+        *_, exported_risk = policy.assess(*probes, proposed.numpy(force=True))
+        pairs.append((exported_risk, learner.risk(actor.features(observation, memory), proposed, expected[0])))
     for found, wanted in pairs:
         if not np.allclose(found, wanted.numpy(force=True), rtol=0, atol=TOLERANCE):
             raise RunError("the exported policy does not give the trained network's actions")

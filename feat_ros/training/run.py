@@ -5,7 +5,6 @@ import shlex
 from pathlib import Path
 from typing import Any, Self
 
-import mujoco
 import numpy as np
 import torch
 
@@ -22,7 +21,7 @@ from feat_ros.runtime.policy import Policy, load_policy
 from feat_ros.safety.shield import drive_misfit
 from feat_ros.sim.envs import Envs
 from feat_ros.sim.model_files import pack, unpack
-from feat_ros.sim.physics import engine_for
+from feat_ros.sim.physics import require_physics
 from feat_ros.sim.scene import Scene, scene_of
 from feat_ros.sim.symmetry import symmetry_of
 from feat_ros.task.definition import Task, load_task
@@ -185,7 +184,7 @@ class Run:
 
 
 def require_device(device: Device) -> None:
-    engine_for(mujoco.MjModel.from_xml_string("<mujoco/>"), 1, 1, device)
+    require_physics(device)
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("device: this torch has no CUDA; install a build with it, as docs/gpu.md shows")
 
