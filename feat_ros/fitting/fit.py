@@ -27,6 +27,7 @@ UNTOLD = 0.5  # of the spread that was believed before: an error over this means
 CONFUSED = 0.8  # a correlation
 NOISE_WIDTH = 0.2  # of a noise level, on each side
 UNEXPLAINED = 0.7  # of the error of predicting each signal's mean: more is not this robot
+WEAKEST = 0.3  # of the motors' usual strength: commands that do less than this reach other joints
 ODD_MOTOR = 0.3  # of the others' strength, by which one may differ without remark
 LEAST_MOTION = 0.05  # rad, of some joint in some clip
 
@@ -59,9 +60,9 @@ def fit(
         coarse.step(PACES[step])
     search = refined(coarse, pause)
     trial = trial_of(search, clips.part(slice(fitted, None)))
-    _require_explained(trial, origin)
-
     found, noise = search.result(), _noise(search, motion)
+    _require_explained(trial, found, origin)
+
     values = {name: estimate.value for name, estimate in found.estimates().items()}
     motors = dict(zip(scene.robot.joints, found.motors(), strict=True))
     return Fit(
@@ -86,9 +87,11 @@ def _require_enough(clips: Clips, scene: Scene, origin: str) -> None:
         raise InputError(f"{origin}: the joints hardly move in it; record about 60 s of driving")
 
 
-def _require_explained(trial: Trial, origin: str) -> None:
+def _require_explained(trial: Trial, found: BodyFit, origin: str) -> None:
     mean = trial.measured[:, trial.seconds <= 0].mean(1, keepdims=True)
-    if not trial.error(trial.fitted) < UNEXPLAINED * trial.error(mean):
+    is_predicted = trial.error(trial.fitted) < UNEXPLAINED * trial.error(mean)
+    is_driven = np.median([motor.value for motor in found.motors()]) > WEAKEST
+    if not (is_predicted and is_driven):
         raise InputError(
             f"{origin}: no body of this model moves as the recording does; check the policy's model, and the joints' "
             "order, signs and offsets in --config"
