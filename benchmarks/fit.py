@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import mujoco
 import numpy as np
 
 from benchmarks.recording import record
@@ -12,7 +13,7 @@ from feat_ros.bags.reader import Recording
 from feat_ros.fitting.fit import fit
 from feat_ros.fitting.motion import read_motion
 from feat_ros.runtime.policy import load_policy
-from feat_ros.sim.scene import scene_of
+from feat_ros.sim.scene import Scene, scene_of
 from feat_ros.task.disturbance import Disturbance
 
 BODIES = {
@@ -42,12 +43,21 @@ BODIES = {
 RELATIVE = ("mass", "strength", "friction", "joint_damping", "sigma")  # and every noise
 
 
+def of_other_form(scene: Scene, rng: np.random.Generator) -> Scene:
+    """It also differs in ways that the fit has no term for: the contacts' damping, and the friction cone."""
+    other = scene.finer(round(scene.model.opt.timestep / 0.001))
+    other.model.geom_solref[:] *= rng.uniform(0.5, 1.7), rng.uniform(0.7, 1.3)
+    other.model.dof_armature[:] *= rng.uniform(0.7, 2)
+    other.model.opt.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    return other
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--policy", choices=BODIES, default="feat_plus")
     parser.add_argument("--bodies", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0, help="of the first body")
-    parser.add_argument("--finer", type=int, default=1, help="the robot's physics steps for each of the model's")
+    parser.add_argument("--other-form", action="store_true", help="steps of 1 ms, and other contacts and rotors")
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--each", action="store_true", help="print every body's figures too")
     given = parser.parse_args()
@@ -56,8 +66,9 @@ def main() -> None:
     for seed in range(given.seed, given.seed + given.bodies):
         rng = np.random.default_rng(seed)
         truth = {name: rng.uniform(*span) for name, span in spans.items()}
+        scene = of_other_form(scene_of(policy), rng) if given.other_form else None
         with tempfile.TemporaryDirectory() as scratch:
-            record(bag := Path(scratch, "bag"), policy, Disturbance(**truth), 60, seed, finer=given.finer)
+            record(bag := Path(scratch, "bag"), policy, Disturbance(**truth), 60, seed, scene=scene)
             began = time.perf_counter()
             found = fit(read_motion(Recording(bag), policy.mdp, None), scene_of(policy), "bag", given.threads)
             seconds.append(time.perf_counter() - began)

@@ -12,7 +12,7 @@ from feat_ros.runtime.hardware import Hardware, Wiring
 from feat_ros.runtime.policy import Policy
 from feat_ros.runtime.readings import Sample
 from feat_ros.runtime.steering import Steering
-from feat_ros.sim.scene import scene_of
+from feat_ros.sim.scene import Scene, scene_of
 from feat_ros.sim.simulated_robot import SimulatedRobot
 from feat_ros.task.disturbance import Disturbance
 
@@ -57,14 +57,14 @@ def record(
     seconds: float,
     seed: int,
     hardware: Hardware | None = None,
-    finer: int = 1,
+    scene: Scene | None = None,
 ) -> SimulatedRobot:
-    """As `ros2 bag record` would store it. The robot takes `finer` physics steps for each of the model's.
+    """As `ros2 bag record` would store it. `scene` is the policy's own unless it is given.
 
     The robot that is returned knows its last episode's true body.
     """
     mdp, wiring = policy.mdp, Wiring(hardware or Hardware(), policy.mdp)
-    robot = SimulatedRobot(scene_of(policy).finer(finer), truth, seed, lockstep=False, stamp=EPOCH)
+    robot = SimulatedRobot(scene or scene_of(policy), truth, seed, lockstep=False, stamp=EPOCH)
     control, noise = Control(policy), Noise(mdp, truth, seed)
     steering = Steering(mdp.command_ranges, tour=mdp.task.commands.any)
     gains = (mdp.actuation.kp, mdp.actuation.kd) * mdp.actuation.is_position

@@ -1,5 +1,7 @@
 """`feat fit`, on recordings of bodies that are known."""
 
+import re
+
 import numpy as np
 import pytest
 import yaml
@@ -79,17 +81,22 @@ def test_noisy_sensors_do_not_make_a_loaded_go2_pass_for_a_weak_one(tmp_path):
     found = fit(read_motion(Recording(tmp_path / "bag"), GO2.mdp, None), scene_of(GO2), "bag", threads=1)
     assert found.ranges.payload[0] < 3 < found.ranges.payload[1]
     assert found.ranges.strength[0] < 1 < found.ranges.strength[1] < 1.15
-    assert not any("timestep" in doubt for doubt in found.doubts)
+    assert not any("refined" in doubt for doubt in found.doubts)
 
 
-def test_a_robot_that_is_smoother_than_the_models_timestep_keeps_its_mass_strength_and_noise(tmp_path):
+def test_a_robot_of_another_form_than_the_model_keeps_its_mass_strength_and_noise(tmp_path):
+    other = scene_of(GO2).finer(5)
+    other.model.geom_solref[:, 0] *= 0.5
+    other.model.dof_armature[:] *= 1.8
     truth = Disturbance(joint_position_noise=0.002, joint_velocity_noise=0.1)
-    record(tmp_path / "bag", GO2, truth, 7, seed=0, finer=5)
+    record(tmp_path / "bag", GO2, truth, 7, seed=0, scene=other)
     found = fit(read_motion(Recording(tmp_path / "bag"), GO2.mdp, None), scene_of(GO2), "bag", threads=1)
     assert found.ranges.mass == (1, 1) and found.values["strength"] == pytest.approx(1, abs=0.1)
     assert found.values["joint_velocity_noise"] < 0.17
     assert found.trial.error(found.trial.fitted) < 0.5 * found.trial.error(found.trial.nominal)
-    assert "Weigh the robot" in found.doubts[0] and "at 2.5 ms" in found.doubts[-1]
+    assert "Weigh the robot" in found.doubts[0]
+    softness, inertia = map(float, re.findall(r"([\d.]+) times", found.doubts[-1]))
+    assert "2.5 ms" in found.doubts[-1] and (softness, inertia) == pytest.approx((0.5, 1.8), rel=0.3)
 
 
 def test_sqlite_gives_the_same_clips_and_none_spans_a_gap(bag, tmp_path):

@@ -67,9 +67,9 @@ def fit(
     motors = dict(zip(scene.robot.joints, found.motors(), strict=True))
     return Fit(
         values=values | {"joint_strength": _unevenness(found)} | noise,
-        ranges=covering(_ranges(found, noise), _ranges(coarse.result(), noise)),  # a transfer takes the coarse step
+        ranges=covering(_ranges(found, noise), _ranges(coarse.result(), noise)),  # a transfer's model is coarse
         motors=motors,
-        doubts=_odd_motors(motors) + _doubts(found, motion) + _of_timestep(search.predictor),
+        doubts=_odd_motors(motors) + _doubts(found, motion) + _of_form(found, search.predictor),
         seconds=fitted * float(clips.seconds[-1]),
         trial=trial,
     )
@@ -160,11 +160,13 @@ def _doubts(found: BodyFit, motion: Motion) -> list[str]:
     return doubts
 
 
-def _of_timestep(predictor: Predictor) -> list[str]:
+def _of_form(found: BodyFit, predictor: Predictor) -> list[str]:
+    if not (form := found.body.form):
+        return []
     own = 1000 * predictor.clips.timestep
-    remark = (
-        f"The robot moves more smoothly than the model's timestep of {own:.3g} ms allows. The best values and the "
-        f"prediction are those at {own / predictor.parts:.3g} ms. A transfer takes the model's own step, so each "
-        "range also holds the value that best imitates the robot there."
-    )
-    return [remark] * (predictor.parts > 1)
+    return [
+        f"The best values and the prediction are those of a refined model: a timestep of {own / predictor.parts:.3g} "
+        f"ms, {form['contact_softness']:.2g} times the contacts' time constant (solref), and "
+        f"{form['rotor_inertia']:.2g} times the joints' armature. A transfer takes the model as it is, so each range "
+        "also holds the value with which that best imitates the robot."
+    ]

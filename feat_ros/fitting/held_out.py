@@ -34,12 +34,13 @@ def trial_of(search: Shooting, clips: Clips) -> Trial:
     shown = (len(clips.seconds) + 1) // 2
     on_cpu = replace(search.predictor, clips=clips, device="cpu")
 
-    def predicted(predictor: Predictor, values: Array) -> Array:
+    def predicted(predictor: Predictor, values: Array | None) -> Array:
         beginnings = Shooting(replace(predictor, clips=clips.beginnings(shown)), search.has_odometry, values)
         for _ in range(STEPS):
             beginnings.step(pace=0)
-        return np.asarray(predictor.predict([search.unknowns.body(values)], beginnings.starts[None])[0])
+        return np.asarray(predictor.predict([beginnings.unknowns.body(beginnings.values)], beginnings.starts[None])[0])
 
-    nominal, fitted = predicted(replace(on_cpu, parts=1), search.unknowns.usual), predicted(on_cpu, search.values)
+    nominal = predicted(replace(on_cpu, parts=1, with_form=False), None)
+    fitted = predicted(on_cpu, search.values)
     seconds = clips.seconds - clips.seconds[shown - 1]
     return Trial(seconds, clips.readings, nominal, fitted, search.noise_model.measured)

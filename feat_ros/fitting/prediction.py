@@ -19,11 +19,12 @@ _EVERY_CHANGE = Disturbance.model_validate(dict.fromkeys((*FACTORS, "joint_stren
 
 @dataclass(frozen=True)
 class Body:
-    """One guess at a robot, in the terms of `Disturbance`."""
+    """One guess at a robot."""
 
-    factors: dict[str, float]  # each of FACTORS
+    factors: dict[str, float]  # each of FACTORS, as in `Disturbance`
     strengths: Array  # by joint
     delay: float
+    form: dict[str, float]  # empty for the model's own
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Predictor:
     threads: int
     device: Device
     parts: int = 1  # into which each of the model's physics steps is cut
+    with_form: bool = False  # whether the bodies have a form of their own
     _physics: dict[int, Physics] = field(default_factory=dict, init=False)  # by the count of bodies
 
     def predict(self, bodies: Sequence[Body], starts: Array) -> Array:
@@ -60,5 +62,15 @@ class Predictor:
         for name in FACTORS:
             physics.factors[name][:] = np.repeat([body.factors[name] for body in bodies], each)
         physics.motor_errors[:, self.scene.motors] = np.repeat([body.strengths - 1 for body in bodies], each, axis=0)
+        if self.with_form:
+            self._give_form(physics, bodies)
         physics.apply_factors(ids)
         return physics
+
+    def _give_form(self, physics: Physics, bodies: Sequence[Body]) -> None:
+        def factors(name: str) -> Array:
+            return np.repeat([body.form[name] for body in bodies], len(self.clips))[:, None]
+
+        model, dofs = self.scene.model, self.scene.dofs
+        physics.batch.expand("geom_solref")[..., 0] = factors("contact_softness") * model.geom_solref[:, 0]
+        physics.batch.expand("dof_armature")[:, dofs] = factors("rotor_inertia") * model.dof_armature[dofs]

@@ -1,4 +1,7 @@
-"""A real robot has no timestep. Fitted at a coarse one, the body and the noise would take up that step's errors."""
+"""A real robot has no timestep, and its contacts and rotors are not the model's.
+
+Held to the model's form, a fit would put those differences down to the body and to the sensors.
+"""
 
 import math
 from collections.abc import Callable
@@ -17,26 +20,24 @@ WORTHWHILE = 0.95  # of the scatter at the model's own timestep
 
 
 def refined(search: Shooting, pause: Callable[[], None]) -> Shooting:
-    """A finished `search`, carried on at a finer timestep if that explains a few of its clips clearly better."""
+    """A finished `search`, carried on with a finer timestep and a free form if a few clips clearly gain by that."""
     clips = search.predictor.clips
     parts = math.ceil(round(clips.timestep / FINE_TIMESTEP, 6))
-    if parts == 1:
-        return search
     few = np.linspace(0, len(clips) - 1, min(len(clips), PROBE_CLIPS)).astype(int)
-    coarse, fine = (_continued(search, few, each) for each in (1, parts))
+    coarse, fine = _continued(search, few, 1, with_form=False), _continued(search, few, parts, with_form=True)
     for _ in range(PROBE_STEPS):
         pause()
         coarse.step(pace=0.5)
         fine.step(pace=0.5)
     if not fine.scatter < WORTHWHILE * coarse.scatter:
         return search
-    whole = _continued(search, np.arange(len(clips)), parts)
-    for step in counting(len(PACES), "Fitting it at a finer timestep"):
+    whole = _continued(search, np.arange(len(clips)), parts, with_form=True)
+    for step in counting(len(PACES), "Refining the fit"):
         pause()
         whole.step(PACES[step])
     return whole
 
 
-def _continued(search: Shooting, ids: Array, parts: int) -> Shooting:
-    predictor = replace(search.predictor, clips=search.predictor.clips.part(ids), parts=parts)
+def _continued(search: Shooting, ids: Array, parts: int, with_form: bool) -> Shooting:
+    predictor = replace(search.predictor, clips=search.predictor.clips.part(ids), parts=parts, with_form=with_form)
     return Shooting(predictor, search.has_odometry, search.values, search.starts[ids])

@@ -34,8 +34,8 @@ class Shooting:
         self, predictor: Predictor, has_odometry: bool, values: Array | None = None, starts: Array | None = None
     ) -> None:
         scene, self.predictor, self.has_odometry = predictor.scene, predictor, has_odometry
-        self.unknowns, self.noise_model = Unknowns(scene), NoiseModel(scene.mdp, has_odometry)
-        self.values = self.unknowns.usual if values is None else values
+        self.unknowns, self.noise_model = Unknowns(scene, predictor.with_form), NoiseModel(scene.mdp, has_odometry)
+        self.values = self.unknowns.usual if values is None else self.unknowns.extended(values)
         self.starts = predictor.clips.readings[:, 0] if starts is None else starts
         sensors = sensors_of(scene.mdp, has_odometry)
         self._nudges = np.vstack([sensor.nudge * np.eye(scene.robot.size)[sensor.columns] for sensor in sensors])

@@ -24,6 +24,10 @@ class Unknown(NamedTuple):
     blur: float  # a standard error that stays however long the recording, as contacts make the search rough
 
 
+# Factors on the time constant of each contact and on each driven joint's armature. No disturbance varies them.
+FORM = {"contact_softness": Unknown(1, 0.6, 0.3, 5, 0), "rotor_inertia": Unknown(1, 0.6, 0.1, 5, 0)}
+
+
 @dataclass(frozen=True)
 class Estimate:
     value: float
@@ -32,9 +36,9 @@ class Estimate:
 
 
 class Unknowns:
-    """A `Body` as one vector: its factors, its delay, and then each strength."""
+    """A `Body` as one vector: its factors, its delay, its form if that is asked for, and then each strength."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, with_form: bool = False) -> None:
         model, self.joints = scene.model, len(scene.robot.joints)
         base, whole = model.body_mass[scene.base_body], model.body_subtreemass[scene.base_body]
         self._weight = float(whole)
@@ -49,7 +53,7 @@ class Unknowns:
             "joint_damping": Unknown(1, 0.5, 0, 20, 0.025),
             "joint_friction": Unknown(0, 0.02 * torque, 0, 0.3 * torque, 0.003 * torque),
             "delay": Unknown(0, 0.015, EARLIEST, LONGEST_DELAY, 0.0006),
-        }
+        } | (FORM if with_form else {})
         self.strength = Unknown(1, STRENGTH_SPREAD, 0.1, 2.5, 0.01)
         self.strengths = slice(len(self.named), None)
         every = [*self.named.values(), *[self.strength] * self.joints]
@@ -67,7 +71,7 @@ class Unknowns:
         steps = share * self.spread
         steps[(values + steps).clip(self.least, self.most) != values + steps] *= -1
         rows = np.diag(steps)
-        is_force = np.array([name not in ("friction", "delay") for name in self.named] + [True] * self.joints)
+        is_force = np.array([name not in ("friction", "delay", *FORM) for name in self.named] + [True] * self.joints)
         rows[0] = 2 * share * values * is_force * self.spread[0]
         if self.holds_mass:
             scaling = 8 * share * STRENGTH_SPREAD
@@ -77,7 +81,13 @@ class Unknowns:
     def body(self, values: Array) -> Body:
         named = dict(zip(self.named, values.tolist(), strict=False))
         factors = {name: named[name] for name in FACTORS}
-        return Body(factors, values[self.strengths], named["delay"])
+        form = {name: named[name] for name in FORM if name in named}
+        return Body(factors, values[self.strengths], named["delay"], form)
+
+    def extended(self, values: Array) -> Array:
+        """`values`, with the usual form if they lack one."""
+        first = len(values) - self.joints
+        return np.insert(values, first, self.usual[first : len(self.named)])
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,8 @@ class BodyFit:
 
     def _weights(self) -> dict[str, tuple[Array, Unknown]]:
         unknowns, rows = self.unknowns, np.eye(len(self.values))
-        found = {name: (row, unknown) for row, (name, unknown) in zip(rows, unknowns.named.items(), strict=False)}
+        named = zip(rows, unknowns.named.items(), strict=False)
+        found = {name: (row, unknown) for row, (name, unknown) in named if name not in FORM}
         return found | {"strength": (rows[unknowns.strengths].mean(0), unknowns.strength)}
 
     def _estimate(self, weights: Array, unknown: Unknown) -> Estimate:
