@@ -15,6 +15,7 @@ from feat_ros.safety.monitor import NO_COMMANDS, Monitor
 DEADMAN_SECONDS = 1.0  # of its silence, which are a fault
 DURATION_OVER, SHUTTING_DOWN = "the duration is over", "shutting down"  # the reasons of a run's last stop
 ENDING_PATIENCE = 1.0  # seconds for which the last stop waits for a paused simulator
+REPEAT_PATIENCE = 1.0  # seconds for which a lockstep simulator's last sample shows that it is alive
 
 
 class Surroundings(Protocol):
@@ -43,7 +44,7 @@ class MonitoredRun:
         self._answered = -1  # a stamp
         self._restarted: str | None = None  # the episode that the simulator has been asked to end
         self._unsensed = 0.0  # robot time goes on when the sensors do not
-        self._deadman_heard = -math.inf
+        self._deadman_heard = self._sampled = -math.inf
         self._last_beat: tuple[float, Heartbeat] | None = None  # when it was given
         self._ticked, self._first_command = self._now(), steady()
         monitor.assembler.on_reading = self._on_reading
@@ -60,6 +61,7 @@ class MonitoredRun:
         return NO_COMMANDS if self.monitor.commands_silent(self._now()) else self._refusal
 
     def on_sample(self, sample: Sample) -> None:
+        self._sampled = self._steady()
         output = self.monitor.sample(sample, self._now(), self._steady())
         last = self._end_if_due()
         self._send(output if last is None else last)
@@ -95,6 +97,9 @@ class MonitoredRun:
         monitor = self.monitor
         self._clock.hear_clock(self._around.ros_time(), self._steady())
         now = self._now()
+        if self._simulator_waits() and monitor.commands_silent(now):
+            for feed in monitor.assembler.feeds:  # its repeats are too far apart for the sensors' timeouts
+                monitor.health.take(feed, now)
         self._send(monitor.watch(now))
         if self.gate.mode is Mode.ARMED and self._lacks_deadman():
             self._send(monitor.intervene("the deadman is silent", self._now()))
@@ -175,6 +180,9 @@ class MonitoredRun:
         if self._lockstep:
             return latest is None or stamp > latest.stamp
         return self.monitor.is_late(stamp)
+
+    def _simulator_waits(self) -> bool:
+        return self._lockstep and self._steady() - self._sampled < REPEAT_PATIENCE
 
     def _lacks_deadman(self) -> bool:
         return not self.monitor.simulated and self._steady() - self._deadman_heard > DEADMAN_SECONDS
