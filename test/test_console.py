@@ -10,8 +10,9 @@ from feat_ros.safety.thresholds import Safety
 from feat_ros.task.definition import load_task
 
 
-def figures(state, interventions=0, reason=""):
-    return {"state": state, "reason": reason, "interventions": str(interventions), "seconds": "2.5", "falls": "0"}
+def figures(state, interventions=0, reason="", needs_reset=True):
+    counts = {"interventions": str(interventions), "seconds": "2.5", "falls": "0"}
+    return {"state": state, "reason": reason, "needs_reset": str(needs_reset)} | counts
 
 
 def walker(simulated=True, **safety):
@@ -44,3 +45,9 @@ def test_a_stop_that_holds_says_why_and_what_to_do_and_a_reason_stays_text(simul
         console.hear_figures(figures(state, 1, "joint '<b>' is missing"), 10)
     assert advice in console.banner(10) and "&lt;b&gt;" in console.banner(10)
     assert console.details(10).count("2.5 s: joint") == 1
+
+
+def test_a_simulation_that_restarts_by_itself_asks_for_no_reset():
+    console = walker()
+    console.hear_figures(figures("STOPPED", 1, "hard limit", needs_reset=False), 10)
+    assert "hard limit" in console.banner(10) and "Reset" not in console.banner(10)

@@ -121,8 +121,7 @@ class Status:
         return f"{gate.mode}: {gate.reason}" if self._is_stopping() else str(gate.mode)
 
     def _hint(self) -> str:
-        holds = self.monitor.gate.mode is Mode.STOPPED and not (self.run.closing_figures or self.monitor.wants_restart)
-        return f". To go on, call {self.node.resolve_service_name('safety/reset')}" if holds else ""
+        return f". To go on, call {self.node.resolve_service_name('safety/reset')}" if self.run.needs_reset else ""
 
     def _level(self) -> int:
         monitor = self.monitor
@@ -135,7 +134,8 @@ class Status:
         self._cost.publish(Float64(data=monitor.counts.recent_cost))
         rates = {f"rate/{feed.name}": 1 / feed.interval for feed in monitor.assembler.feeds}
         recent = {f"recent_cost/{name}": cost for name, cost in monitor.counts.recent_costs().items()}
-        figures = monitor.figures() | rates | recent | {"waiting_for": self.run.waiting_for}
+        next_step = {"waiting_for": self.run.waiting_for, "needs_reset": self.run.needs_reset}
+        figures = monitor.figures() | rates | recent | next_step
         self._diagnostics.publish(self._level(), self._headline(), figures)
 
     def _log_progress(self) -> None:

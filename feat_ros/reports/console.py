@@ -93,10 +93,9 @@ class Console:
 
     def _advice(self, mode: Mode) -> str:
         arm = ARM.format(self._namespace)
-        if mode is Mode.STOPPED and self._simulated:
-            return "Press Reset to start again."
-        if mode is Mode.STOPPED:
-            return f"Put the cause right, then run: {arm.replace('/arm', '/reset')}"
+        if mode is Mode.STOPPED and self._figures["needs_reset"] == "True":
+            by_service = f"Put the cause right, then run: {arm.replace('/arm', '/reset')}"
+            return "Press Reset to start again." if self._simulated else by_service
         if mode is not Mode.DISARMED:
             return ""
         return self._figures["waiting_for"] if self._simulated else f"To start, run: {arm}"

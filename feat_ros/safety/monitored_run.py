@@ -54,6 +54,11 @@ class MonitoredRun:
         return self.closing_figures is not None and self.gate.mode is Mode.STOPPED
 
     @property
+    def needs_reset(self) -> bool:
+        """Whether a stop holds until someone resets it."""
+        return self.gate.mode is Mode.STOPPED and not (self.closing_figures or self.monitor.wants_restart)
+
+    @property
     def waiting_for(self) -> str:
         """Why a simulation has not armed itself yet."""
         if not self.monitor.wants_arming:
