@@ -1,7 +1,6 @@
 """Whole runs: learning, repeating, resuming and failing."""
 
 import csv
-import resource
 import subprocess
 import time
 
@@ -195,8 +194,7 @@ def test_a_full_disk_is_reported_with_the_file_and_the_run_resumes(tmp_path, nam
 )
 def test_a_run_too_large_for_4_gb_ends_in_one_message(tmp_path, flags, words):
     done = subprocess.run(
-        [*FEAT, "train", "--out", tmp_path / "run", "--threads", "1", *flags.split()],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)),
+        ["prlimit", f"--as={4 << 30}", *FEAT, "train", "--out", tmp_path / "run", "--threads", "1", *flags.split()],
         capture_output=True,
         text=True,
         timeout=200,
