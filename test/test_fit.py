@@ -131,6 +131,14 @@ def test_a_recording_that_cannot_be_fitted_is_refused_with_the_cause(bag, tmp_pa
         fit(motion, scene_of(CHEETAH), "copy", threads=1)
 
 
+@pytest.mark.parametrize("joint", JOINTS)
+def test_one_reversed_joint_is_refused_by_its_name(bag, joint):
+    wired = WIRING["joints"][joint]
+    wiring = Hardware(joints=WIRING["joints"] | {joint: wired | {"sign": -wired.get("sign", 1)}})
+    with pytest.raises(InputError, match=f"'{joint}' moves as if its sign were reversed"):
+        fit(read_motion(Recording(bag), CHEETAH.mdp, wiring), scene_of(CHEETAH), "bag", threads=1)
+
+
 def test_noise_that_multiplies_is_told_from_noise_that_adds():
     model, rng = NoiseModel(CHEETAH.mdp, has_odometry=True), np.random.default_rng(0)
     values = rng.normal(0, 1, (3000, len(model.measured)))

@@ -40,6 +40,10 @@ class Clips:
     def beginnings(self, readings: int) -> "Clips":
         return replace(self, readings=self.readings[:, :readings], noise_shares=self.noise_shares[:, :readings])
 
+    def evenly(self, most: int) -> Array:
+        """The ids of at most so many clips, from all over the recording."""
+        return np.linspace(0, len(self) - 1, min(len(self), most)).astype(int)
+
     def part(self, ids: Array | slice) -> "Clips":
         arrays = ("starts", "readings", "noise_shares", "impulses")
         return replace(self, **{name: getattr(self, name)[ids] for name in arrays})

@@ -15,6 +15,7 @@ from feat_ros.fitting.motion import Motion
 from feat_ros.fitting.prediction import Predictor
 from feat_ros.fitting.refinement import refined
 from feat_ros.fitting.shooting import Shooting
+from feat_ros.fitting.signs import reversed_joint
 from feat_ros.fitting.unknowns import BodyFit, Estimate
 from feat_ros.sim.scene import Scene
 from feat_ros.task.disturbance import Disturbance, covering
@@ -30,6 +31,7 @@ UNEXPLAINED = 0.7  # of the error of predicting each signal's mean: more is not 
 WEAKEST = 0.3  # of the motors' usual strength: commands that do less than this reach other joints
 ODD_MOTOR = 0.3  # of the others' strength, by which one may differ without remark
 LEAST_MOTION = 0.05  # rad, of some joint in some clip
+CHECK_WIRING = "check the policy's model, and the joints' order, signs and offsets in --config"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ def fit(
     """`pause` is called every few seconds, and may raise to end the work. The trial is always on the CPU."""
     clips = cut(motion, scene)
     _require_enough(clips, scene, origin)
+    if joint := reversed_joint(clips, scene, motion.has_odometry, threads):
+        raise InputError(f"{origin}: '{joint}' moves as if its sign were reversed; {CHECK_WIRING}")
     fitted = round((1 - HELD_OUT) * len(clips))
     coarse = Shooting(Predictor(scene, clips.part(slice(fitted)), threads, device), motion.has_odometry)
     for step in counting(len(PACES), "Fitting the simulator"):
@@ -92,10 +96,7 @@ def _require_explained(trial: Trial, found: BodyFit, origin: str) -> None:
     is_predicted = trial.error(trial.fitted) < UNEXPLAINED * trial.error(mean)
     is_driven = np.median([motor.value for motor in found.motors()]) > WEAKEST
     if not (is_predicted and is_driven):
-        raise InputError(
-            f"{origin}: no body of this model moves as the recording does; check the policy's model, and the joints' "
-            "order, signs and offsets in --config"
-        )
+        raise InputError(f"{origin}: no body of this model moves as the recording does; {CHECK_WIRING}")
 
 
 def _ranges(found: BodyFit, noise: dict[str, float]) -> Disturbance:
@@ -131,7 +132,7 @@ def _noise(search: Shooting, motion: Motion) -> dict[str, float]:
 def _odd_motors(motors: dict[str, Estimate]) -> list[str]:
     usual = np.median([motor.value for motor in motors.values()])
     return [
-        f"'{joint}' moves as if its motor had {motor.value:.0%} of its strength: check it, and its sign in --config."
+        f"'{joint}' moves as if its motor had {motor.value:.0%} of its strength: check it."
         for joint, motor in motors.items()
         if abs(motor.value / usual - 1) > ODD_MOTOR
     ]

@@ -23,7 +23,7 @@ def refined(search: Shooting, pause: Callable[[], None]) -> Shooting:
     """A finished `search`, carried on with a finer timestep and a free form if a few clips clearly gain by that."""
     clips = search.predictor.clips
     parts = math.ceil(round(clips.timestep / FINE_TIMESTEP, 6))
-    few = np.linspace(0, len(clips) - 1, min(len(clips), PROBE_CLIPS)).astype(int)
+    few = clips.evenly(PROBE_CLIPS)
     coarse, fine = _continued(search, few, 1, with_form=False), _continued(search, few, parts, with_form=True)
     for _ in range(PROBE_STEPS):
         pause()
