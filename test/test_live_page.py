@@ -1,6 +1,6 @@
 """The operator's console in Chromium, against real graphs.
 
-A browser that draws without a GPU takes every core. In lockstep that cannot trip the watchdog.
+Without a GPU a browser draws on every core, and starves its own clicks. So it draws few and coarse frames here.
 """
 
 import io
@@ -27,6 +27,10 @@ pytestmark = pytest.mark.xdist_group("real_time")  # one graph at a time
 
 DESKTOP, TABLET = {"width": 1100, "height": 760}, {"width": 768, "height": 1024}
 FLAGS = ["--enable-unsafe-swiftshader", "--disable-background-networking", "--disable-component-update"]
+FEW_FRAMES = """
+    window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 250);
+    window.cancelAnimationFrame = clearTimeout;
+"""
 expect.set_options(timeout=40_000)
 
 
@@ -37,11 +41,12 @@ class Operator:
         self.port, self.page, self.folder = free_port(), browser.new_page(viewport=DESKTOP), folder
         self.viewing = {"view": "true", "view_port": self.port}
         self.banner, self.requests = self.page.get_by_role("status").first, []
+        self.page.add_init_script(FEW_FRAMES)
         self.page.on("request", lambda request: self.requests.append(request.url))
 
     def open(self, graph):
         wait_for(lambda: "the live page is at" in graph.output, 60)
-        self.page.goto(f"http://127.0.0.1:{self.port}")
+        self.page.goto(f"http://127.0.0.1:{self.port}/?fixedDpr=0.5")
 
     def sees(self, *texts):
         for text in texts:

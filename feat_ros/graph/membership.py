@@ -19,10 +19,11 @@ class Membership(NamedTuple):
     identity: str = ""  # marks the graph's own commands, heartbeats and policies
     launcher: int = 0  # a process id; its death counts as a SIGTERM
     arguments: dict[str, Any] = {}  # they win over the node's ROS parameters
+    real_time: bool = True  # in lockstep control has no deadline, so no node need give way to it
 
     @classmethod
-    def new(cls, arguments: dict[str, Any]) -> Self:
-        return cls(uuid.uuid4().hex[:12], os.getpid(), arguments)
+    def new(cls, arguments: dict[str, Any], real_time: bool) -> Self:
+        return cls(uuid.uuid4().hex[:12], os.getpid(), arguments, real_time)
 
     @classmethod
     def of_this_process(cls) -> Self:

@@ -44,7 +44,8 @@ def plan(arguments: dict[str, Any]) -> list[Process]:
     if settings.summary and (absolute(settings.summary).is_dir() or not absolute(settings.summary).parent.is_dir()):
         raise InputError(f"summary: {settings.summary} must be a file in a folder that exists")
     words = ["--ros-args", "-p", f"use_sim_time:={str(settings.use_sim_time).lower()}"]
-    environment = ENVIRONMENT | settings.environment | Membership.new(given).environment
+    membership = Membership.new(given, real_time=not settings.lockstep)
+    environment = ENVIRONMENT | settings.environment | membership.environment
     return [Process(name, settings.namespace, words, environment) for name in _executables(settings)]
 
 

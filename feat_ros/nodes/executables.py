@@ -6,6 +6,7 @@ import sys
 from functools import partial
 
 from feat_ros.core.errors import exit_code
+from feat_ros.graph.membership import Membership
 
 CLASSES = {
     "simulator": "simulator:Simulator",
@@ -24,12 +25,13 @@ HARDWARE_HINTS = ("robot:=", "config:=", "discovery:=", "--params-file")
 
 def run(name: str) -> int:
     def program() -> int:
-        os.nice(NICENESS.get(name, 0))
+        membership = Membership.of_this_process()
+        if membership.real_time:
+            os.nice(NICENESS.get(name, 0))
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        from feat_ros.graph.membership import Membership
         from feat_ros.nodes.loop_node import run_node
 
-        by_hand = not Membership.of_this_process().launcher
+        by_hand = not membership.launcher
         if by_hand and name != "deadman" and not any(word.startswith(HARDWARE_HINTS) for word in sys.argv):
             os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"  # a simulation's node
         run_node(pkgutil.resolve_name(f"feat_ros.nodes.{CLASSES[name]}"))

@@ -109,6 +109,8 @@ class Page:
 
     def _add_robot(self, figure: Figure) -> None:
         scene = self.server.scene
+        scene.configure_environment_map(None)  # a browser without a GPU takes seconds to prepare one, deaf to Stop
+        scene.add_light_hemisphere("/sky", ground_color=(150, 150, 150), intensity=2.5, position=(0, 0, 1))
         self._floor = scene.add_grid("/floor", 24, 24)
         self._parts = [
             scene.add_mesh_simple(f"/robot/{i}", s.vertices, s.faces, color=tuple((s.colour[:3] * 255).astype(int)))
