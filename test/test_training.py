@@ -294,3 +294,10 @@ def test_cooling_shrinks_the_steps_that_training_takes(tmp_path):
     train(tmp_path, method="cpo", steps=12 * 256, cooling=512, **SMALL)
     kl = [row["kl"] for row in metrics(tmp_path)]
     assert kl[0] > 0.005 and kl[4] <= 0.005 and 0 < max(kl[8:]) <= 0.002
+
+
+def test_a_narrow_terminal_shows_the_progress_beside_every_constraint(feat, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    small = ("--steps", 64, "--envs", 8, "--batch", 64, "--imitation", 0, "--verdict-episodes", 0)
+    code, output, _ = feat("train", "--task", "go2", "--out", "run", *small)
+    assert code == 0 and "100%" in output and "cost/torque" in output and "cost/body_contact" in output

@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Column
 
 from feat_ros.cli.flags import add_flags, given
 from feat_ros.core.config import read_yaml
@@ -47,8 +48,7 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
     from feat_ros.training.loop import train
     from feat_ros.training.run import Run
 
-    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True))
-    bar = Progress(*columns, refresh_per_second=2)  # started late and stopped early, since other steps have bars too
+    bar = _progress_bar()  # started late and stopped early, since other steps have bars too
     with ExitStack() as shown:
         task, logged = bar.add_task(""), time.monotonic()
 
@@ -73,6 +73,17 @@ def run(arguments: argparse.Namespace, needs_source: bool = False) -> int:
             return 130
     print(f"Wrote {path}", *_conclusion(absolute(arguments.out)), sep="\n")
     return 0
+
+
+def _progress_bar() -> Progress:
+    """Its text wraps, so that a task with many constraints leaves room for the bar."""
+    return Progress(
+        TextColumn("{task.description}", markup=False, table_column=Column()),
+        BarColumn(20, table_column=Column(no_wrap=True)),
+        TaskProgressColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True, table_column=Column(no_wrap=True)),
+        refresh_per_second=2,
+    )
 
 
 def _costs(row: dict[str, float], task: Task) -> str:
