@@ -1,7 +1,9 @@
 import os
+from contextlib import nullcontext
 
 import hypothesis
 import pytest
+from stalls import ComputerStalledError, blaming_stalls
 
 os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ORT_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
 os.environ.setdefault(
@@ -11,6 +13,18 @@ os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of nodes would compile the package anew
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "ros" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=3, reruns_delay=5, only_rerun=[ComputerStalledError.__name__]))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    with blaming_stalls() if "ros" in item.fixturenames else nullcontext():
+        return (yield)
 
 
 @pytest.fixture

@@ -50,6 +50,12 @@ class Bench:
         wait_for(lambda: self.ros.trigger("safety/arm").success, 20)
         wait_for(lambda: self.truth[-1]["speed"] > 5 and self.torques and self.states[-1] == "ARMED", 10)
 
+    def runs_on(self):
+        """It has never stopped, and is at full speed anew. The speed of one instant swings by 2 m/s in a stride."""
+        count = len(self.truth)
+        wait_for(lambda: any(report["speed"] > 5 for report in self.truth[count:]), 10)
+        assert self.states == ["DISARMED", "ARMED"]
+
     def figures(self):
         count = len(self.reports)
         wait_for(lambda: len(self.reports) > count)
@@ -124,7 +130,7 @@ def test_one_lost_sample_causes_no_stop(ros):
     for _ in range(10):
         bench.fault("lose_one", confirm=False)
         time.sleep(0.11)
-    assert bench.states[-1] == "ARMED" and bench.truth[-1]["speed"] > 4
+    bench.runs_on()
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
