@@ -5,8 +5,10 @@ publishes joints and an IMU at 500 Hz, and no odometry. JSON on /rig/set changes
 """
 
 import json
+import os
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -50,6 +52,8 @@ def report():
 
 for _ in range(round(2 / STEP)):
     step()
+with suppress(PermissionError):  # as controller_manager does
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(50))
 rclpy.init()
 node = rclpy.create_node("rig")
 for name in drive:

@@ -5,8 +5,10 @@ joints among two extra ones. JSON on /rig/set changes its settings; /rig/truth r
 """
 
 import json
+import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import gymnasium
@@ -102,6 +104,8 @@ def step():
     data.qpos += STEP * data.qvel
 
 
+with suppress(PermissionError):  # as controller_manager does
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(50))
 rclpy.init()
 node = rclpy.create_node("rig")
 node.create_subscription(String, "/rig/set", lambda message: settings.update(json.loads(message.data)), 10)

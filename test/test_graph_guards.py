@@ -1,8 +1,10 @@
 """The guards that need real DDS and real processes: the deadman, newcomers, clocks, and ROS's own conventions."""
 
 import json
+import os
 import resource
 import signal
+import subprocess
 import time
 
 import numpy as np
@@ -23,7 +25,8 @@ def test_a_robot_with_split_joints_an_odd_heading_and_a_wrong_clock_runs_and_is_
     for offset in (0, -0.4):
         bench.set(clock_offset=offset)
         time.sleep(0.5)
-    assert bench.states[-1] == "ARMED" and float(bench.figures()["speed"]) > 0 and bench.truth[-1]["speed"] > 4
+    bench.runs_on()
+    assert float(bench.figures()["speed"]) > 0
     bench.fault("stuck_orientation")
     bench.stops("imu: orientation and angular_velocity disagree")
     bench.graph.signal(signal.SIGINT)
@@ -40,7 +43,7 @@ def test_newcomers_exit_with_the_reason_and_the_robot_runs_on(ros):
     for arguments, words in (*newcomers, ({"robot": "hardware", "namespace": "other"}, "/effort_controller/commands")):
         newcomer = ros.run(**arguments)
         assert newcomer.wait() == 2 and "another feat_ros graph" in newcomer.output and words in newcomer.output
-    assert bench.states == ["DISARMED", "ARMED"] and bench.truth[-1]["speed"] > 4
+    bench.runs_on()
 
 
 def test_a_graph_does_not_start_beside_one_on_another_computer(ros):
@@ -78,6 +81,29 @@ def test_a_deadman_by_itself_stops_the_robot_when_the_graphs_computer_dies(ros):
     assert alone.popen.poll() is None
 
 
+def test_each_guard_is_scheduled_before_what_it_guards_and_after_the_drive(ros):
+    if subprocess.run(["chrt", "--fifo", "50", "true"], check=False, timeout=10).returncode:
+        pytest.skip("real-time priority is not permitted")
+    graph = ros.run(robot="hardware", record="bag")
+
+    def priorities(name):
+        node = wait_for(lambda: graph.nodes().get(name))
+        return [os.sched_getparam(thread.id).sched_priority for thread in node.threads()]
+
+    in_order = ("controller", "safety_monitor", "deadman")
+    wait_for(lambda: all(min(priorities(name)) > 0 for name in in_order))
+    controller, monitor, deadman = map(priorities, in_order)
+    assert max(controller) < min(monitor) and max(monitor) < min(deadman) and max(deadman) < 50
+    assert not any(priorities("recorder"))
+
+
+def test_without_the_right_to_real_time_it_says_so_and_starts(ros):
+    as_a_user = ("setpriv", "--bounding-set=-sys_nice") if os.geteuid() == 0 else ()
+    states = ros.states()
+    graph = ros.start("prlimit", "--rtprio=0", *as_a_user, *FEAT, "run", "robot:=hardware")
+    wait_for(lambda: graph.output.count("no real-time priority") == 3 and states == ["DISARMED"])
+
+
 def test_a_recorder_is_no_drive_and_an_inactive_controller_is_a_stop(ros):
     bench = Bench(ros, rig={"drive": "absent"}, listens=False, record="bag")
     wait_for(lambda: ros.node.count_subscribers("/effort_controller/commands"))
@@ -96,8 +122,8 @@ def test_a_simulator_on_a_slow_clock_runs_and_a_pause_is_no_fault(ros):
     paused_at = len(commands)
     bench.set(clock_rate=0.3)
     wait_for(lambda: len(commands) > paused_at + 8)
-    assert bench.states == ["DISARMED", "ARMED"] and bench.truth[-1]["speed"] > 4
     assert np.diff(commands[-20:]).mean() == pytest.approx(0.05e9, rel=0.03)
+    bench.runs_on()
 
 
 def test_remaps_and_a_ros_parameters_file_work_and_plain_subscribers_hear_the_state(ros, tmp_path):

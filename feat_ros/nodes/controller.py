@@ -19,6 +19,7 @@ from feat_ros.nodes.messages import (
     sender_of,
     set_stamp,
 )
+from feat_ros.nodes.priority import CONTROLLER_PRIORITY
 from feat_ros.runtime.control import Control
 from feat_ros.runtime.handover import Handover
 from feat_ros.runtime.hardware import NOISY_TOPICS
@@ -30,6 +31,7 @@ class Controller(GraphNode):
     """New policies are loaded and checked on the executor's thread, and taken up between two periods."""
 
     changeable = ("policy",)
+    priority_on_hardware = CONTROLLER_PRIORITY
 
     def __init__(self) -> None:
         super().__init__("controller")

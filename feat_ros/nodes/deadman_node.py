@@ -8,6 +8,7 @@ from std_msgs.msg import String
 
 from feat_ros.nodes.loop_node import LATCHED, RELIABLE, LoopNode
 from feat_ros.nodes.messages import OutputPublisher
+from feat_ros.nodes.priority import DEADMAN_PRIORITY
 from feat_ros.safety.clocks import Clock, FollowingClock
 from feat_ros.safety.deadman import Deadman, Duty, Heartbeat
 
@@ -17,6 +18,8 @@ PAUSE_PATIENCE = 1.0  # seconds for which a stop waits for a paused simulator
 
 class DeadmanNode(LoopNode):
     """One that a launcher started leaves with its monitor. One that was started by hand serves graph after graph."""
+
+    priority = DEADMAN_PRIORITY
 
     def __init__(self) -> None:
         super().__init__("deadman")

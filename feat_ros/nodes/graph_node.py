@@ -23,12 +23,14 @@ STOP_SECONDS = 8  # more than the longest stop
 
 class GraphNode(LoopNode):
     changeable: tuple[str, ...] = ()  # the parameters that `change` takes while running
+    priority_on_hardware: int | None = None
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         claim(f"the node {self.get_fully_qualified_name()}")
         parameters = [(key, parameter.value) for key, parameter in self.get_parameters_by_prefix("").items()]
         self.settings = resolve(from_ros(parameters) | self.membership.arguments)
+        self.priority = None if self.settings.simulated else self.priority_on_hardware
         self.deployment = Deployment(self.settings)
         self.heartbeat: Heartbeat | None = None  # the monitor's last, with `follow_monitor`
         self._declare_arguments()

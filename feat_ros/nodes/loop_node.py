@@ -19,6 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.graph.membership import Membership
 from feat_ros.nodes.log import Log
+from feat_ros.nodes.priority import NOT_PERMITTED, take_priority
 from feat_ros.nodes.transport import configure_transport
 from feat_ros.nodes.wait_set import FastSubscriptions
 
@@ -37,6 +38,8 @@ class LoopNode(Node):
     rclpy's executor serves the rest (services, parameters) on a second thread; those callbacks take `lock`
     to touch what the main thread uses.
     """
+
+    priority: int | None = None  # in real time, from when the node has started
 
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
@@ -89,6 +92,7 @@ class LoopNode(Node):
         executor.add_node(self)
         thread = threading.Thread(target=executor.spin_until_future_complete, args=(done,), daemon=True)
         thread.start()
+        self._take_priority(thread)
         gc.freeze()  # a full collection of all that was imported takes half a control period
         try:
             with closing(self):
@@ -102,6 +106,14 @@ class LoopNode(Node):
             done.set_result(None)
             executor.wake()
             thread.join(1)
+
+    def _take_priority(self, executor_thread: threading.Thread) -> None:
+        if self.priority is None:
+            return
+        try:
+            take_priority(self.priority, executor_thread.native_id)
+        except PermissionError:
+            self.log.warning(NOT_PERMITTED)
 
 
 def run_node(kind: Callable[[], LoopNode]) -> None:

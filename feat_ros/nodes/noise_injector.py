@@ -6,6 +6,7 @@ from feat_ros.core.config import validate
 from feat_ros.graph.arguments import SENSOR_FAULTS
 from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.messages import Diagnostics, SensorPublisher, listen_to_sensors
+from feat_ros.nodes.priority import CONTROLLER_PRIORITY
 from feat_ros.runtime.control import Noise
 from feat_ros.runtime.hardware import NOISY_TOPICS
 from feat_ros.runtime.readings import Sample
@@ -14,6 +15,7 @@ from feat_ros.task.disturbance import Disturbance
 
 class NoiseInjector(GraphNode):
     changeable = SENSOR_FAULTS
+    priority_on_hardware = CONTROLLER_PRIORITY
 
     def __init__(self) -> None:
         super().__init__("noise_injector")

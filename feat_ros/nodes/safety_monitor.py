@@ -17,6 +17,7 @@ from feat_ros.nodes.drive import drives, writers
 from feat_ros.nodes.graph_node import GraphNode
 from feat_ros.nodes.loop_node import NEWEST, RELIABLE
 from feat_ros.nodes.messages import OutputPublisher, command_field, listen_to_sensors
+from feat_ros.nodes.priority import MONITOR_PRIORITY
 from feat_ros.nodes.status import Status
 from feat_ros.runtime.sensor_messages import stamp_of
 from feat_ros.safety.deadman import Duty
@@ -29,6 +30,8 @@ AWAIT_SECONDS = 20.0  # for which a simulation waits for its recorder and traine
 
 
 class SafetyMonitor(GraphNode):
+    priority_on_hardware = MONITOR_PRIORITY
+
     def __init__(self) -> None:
         super().__init__("safety_monitor")
         deployment, settings = self.deployment, self.settings
