@@ -17,7 +17,7 @@ EXTRAS := $(EXTRAS),jazzy
 PIP += -c constraints/jazzy.txt
 endif
 
-.PHONY: setup demo test lint browser bench bench-stops bench-soak bench-robot bench-scores bench-defaults bench-candidates bench-fit animation
+.PHONY: setup demo test lint browser bench bench-stops bench-soak bench-robot bench-scores bench-defaults bench-candidates bench-fit bench-maker animation
 
 setup: $(READY)
 
@@ -52,7 +52,7 @@ test: lint browser
 bench: setup
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-bench-stops bench-soak bench-robot bench-scores bench-defaults bench-candidates bench-fit: setup
+bench-stops bench-soak bench-robot bench-scores bench-defaults bench-candidates bench-fit bench-maker: setup
 	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 
 animation: setup

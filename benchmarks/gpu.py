@@ -41,7 +41,7 @@ def table(folder: Path, device: str, envs: int) -> Iterator[Row]:
     except InputError as error:
         yield "Nothing was measured", str(error)
         return
-    flags, rates = ("--device", device, "--envs", envs, "--batch", HORIZON * envs), {}
+    flags, rates = ("--device", device, "--envs", envs, "--batch", HORIZON * envs, "--minibatch", envs // 2), {}
     for task, more in (("tilt", CPO), ("go2", ())):
         rates[task] = rate(folder / task, "train", "--task", task, *more, *flags, steps=ITERATIONS * HORIZON * envs)
         yield f"Training ÷ MJX alone: `{task}`", share(rates[task], bare_mjx(task, envs, device))
@@ -49,11 +49,11 @@ def table(folder: Path, device: str, envs: int) -> Iterator[Row]:
     yield "HalfCheetah ÷ two cores", f"{rates['tilt'] / two_cores:.2g}×"
     if device != "cuda":
         return  # the rest would take days
+    seconds = feat("evaluate", "feat_plus", "--sigma", 0.1, "--episodes", 10_000, "--verdict", "--device", device)
+    yield "A verdict on 10,000 episodes", f"{seconds:.0f} s"
     seconds = feat("train", "--task", "go2", "--out", folder / "whole", *flags)
     returns = (load_policy(name).manifest.scorecard.mean_return for name in (folder / "whole", "go2"))
     yield (
         "`go2`, from the command to its scorecard",
         "{:.0f} s; return {:,.0f}, and {:,.0f} as shipped".format(seconds, *returns),
     )
-    seconds = feat("evaluate", "feat_plus", "--sigma", 0.1, "--episodes", 10_000, "--verdict", "--device", device)
-    yield "A verdict on 10,000 episodes", f"{seconds:.0f} s"

@@ -1,23 +1,30 @@
 """`make bench`: every speed and memory figure, beside its yardstick. All parts take about 40 minutes."""
 
 import argparse
+import importlib
 import tempfile
 from pathlib import Path
+from types import ModuleType
 
-from benchmarks import gpu, graph, learning, report, training
+from benchmarks import gpu, training
+
+
+def _module(name: str) -> ModuleType:
+    """Imported only for its own parts, since a computer with a GPU may have no ROS."""
+    return importlib.import_module(f"benchmarks.{name}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parts = {
         "throughput": lambda: training.throughput(folder, {"OmniSafe": given.omnisafe, "FSRL": given.fsrl}),
-        "latency": lambda: graph.latency(folder),
-        "start": lambda: graph.lockstep_and_start(folder),
-        "loaded": lambda: graph.loaded(folder, given.seconds),
-        "kilohertz": lambda: graph.kilohertz(folder, given.seconds),
-        "report": lambda: report.long_bag(folder),
-        "learning": lambda: learning.velocity(folder),
-        "memory": lambda: learning.memory(folder),
+        "latency": lambda: _module("graph").latency(folder),
+        "start": lambda: _module("graph").lockstep_and_start(folder),
+        "loaded": lambda: _module("graph").loaded(folder, given.seconds),
+        "kilohertz": lambda: _module("graph").kilohertz(folder, given.seconds),
+        "report": lambda: _module("report").long_bag(folder),
+        "learning": lambda: _module("learning").velocity(folder),
+        "memory": lambda: _module("learning").memory(folder),
         "gpu": lambda: gpu.table(folder, given.device, given.gpu_envs),
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

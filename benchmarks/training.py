@@ -11,10 +11,10 @@ from pathlib import Path
 import mujoco.batch
 import numpy as np
 
+from benchmarks import FEAT
 from feat_ros.sim.scene import Scene
 from feat_ros.task.definition import load_task
 from feat_ros.training.evaluate import evaluate
-from harness import FEAT
 
 Row = tuple[str, str]  # work, measured
 CPO = ("--method", "cpo", "--end-on-fall", "true")

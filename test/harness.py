@@ -7,7 +7,6 @@ import re
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -23,9 +22,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from benchmarks import FEAT
+
 ROOT = Path(__file__).parents[1]
 TUMBLING = ROOT / "test/tumbling.yaml"
-FEAT = [sys.executable, "-P", "-m", "feat_ros"]
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STREAM = QoSProfile(depth=5000, reliability=ReliabilityPolicy.BEST_EFFORT)
 DOMAINS = itertools.count(os.getpid() * 7)

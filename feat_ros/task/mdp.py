@@ -117,7 +117,7 @@ class Mdp:
         return tuple(self.signals.names[column] for column in self.observed)
 
     def observe(self, state: Array) -> Array:
-        return state[..., self.observed]
+        return state.take(self.observed, -1)  # unlike an index, this keeps each row together
 
     def truth(self, state: Array) -> Array:
         """What training knows: the observation before noise, then the estimated and the privileged signals."""
