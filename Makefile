@@ -1,17 +1,19 @@
-PYTHON ?= python3
 VENV ?= .venv
 # CPU-only PyTorch, unless you ask for another build: make setup TORCH=torch
-TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
+TORCH ?= torch==2.16.0$(if $(filter Linux,$(shell uname)),+cpu)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet -c constraints/python.txt
+PIP := $(BIN)/python -m pip install --quiet --no-compile -c constraints/python.txt
 EXTRAS := train,report,view,ray,mjx,test,dev
 # A sourced ROS 2 is used as it is. The wheels must never be installed over one.
 ifneq ($(and $(ROS_DISTRO),$(AMENT_PREFIX_PATH)),)
 READY := $(VENV)/.ready-sourced
 VENV_FLAGS := --system-site-packages
+# Its rclpy was built for one version of Python.
+PYTHON ?= $(firstword $(notdir $(wildcard $(addsuffix /lib/python3.*,$(subst :, ,$(AMENT_PREFIX_PATH))))) python3)
 else
+PYTHON ?= $(shell command -v python$(file <.python-version) || echo python3)
 READY := $(VENV)/.ready-wheels
 EXTRAS := $(EXTRAS),jazzy
 PIP += -c constraints/jazzy.txt
@@ -22,11 +24,13 @@ endif
 setup: $(READY)
 
 $(READY): setup.py $(wildcard constraints/*.txt)
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("feat_ros needs Python 3.11 or later; set PYTHON=")'
+	@$(PYTHON) -c 'import sys; (3, 12) <= sys.version_info < (3, 15) or sys.exit("feat_ros needs Python 3.12 to 3.14; set PYTHON=")'
 	@[ $@ = $(VENV)/.ready-sourced ] || [ "$$(uname -m)" = x86_64 ] \
 	  || { echo "There are no rclpy wheels for $$(uname -m): install ROS 2 Jazzy or Kilted, source it, and run make again."; exit 2; }
 	$(PYTHON) -m venv $(VENV_FLAGS) $(if $(filter-out $@,$(wildcard $(VENV)/.ready-*)),--clear) $(VENV)
-	$(PIP) --no-deps '$(TORCH)' 2>/dev/null || $(PIP) --no-deps --index-url $(TORCH_INDEX) '$(TORCH)'
+	$(PIP) --no-deps '$(TORCH)' 2>/dev/null \
+	  || $(PIP) --no-deps --retries 1 --index-url $(TORCH_INDEX) '$(TORCH)' \
+	  || echo "That build of PyTorch cannot be had; taking the usual one, which is 3 GB."
 	$(PIP) -e '.[$(EXTRAS)]'
 	touch $@
 

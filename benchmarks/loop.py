@@ -21,7 +21,7 @@ from feat_ros.task.falls import FallDetector
 TICK = 0.01
 EPOCH = 1_800_000_000  # seconds on the ROS clock at the start
 # Given a topic ("joints", "imu" or "odom"), a stamp and the true values, it gives what is sent, or None.
-Lie = Callable[[str, int, np.ndarray], tuple[int, np.ndarray] | None]
+type Lie = Callable[[str, int, np.ndarray], tuple[int, np.ndarray] | None]
 
 
 class Loop:

@@ -16,7 +16,7 @@ from feat_ros.sim.scene import Scene
 from feat_ros.task.definition import load_task
 from feat_ros.training.evaluate import evaluate
 
-Row = tuple[str, str]  # work, measured
+type Row = tuple[str, str]  # work, measured
 CPO = ("--method", "cpo", "--end-on-fall", "true")
 WIDE = (*CPO, "--hidden", 256, 256)
 VARIANTS = {  # each with its task, its envs and its flags

@@ -19,6 +19,7 @@ from harness import ROOT, free_port, wait_for
 
 # Another environment must set up its own ROS wheels, and see nothing of a sourced ROS 2.
 FOREIGN = ("_ROS_WHEELS_BOOTSTRAP_COMPLETE", "LD_LIBRARY_PATH", "PYTHONPATH", "AMENT_PREFIX_PATH", "ROS_DISTRO")
+OLDEST_PYTHON = "3.12"
 HAS_LAUNCH = all(find_spec(name) for name in ("launch_ros", "ros2launch"))
 
 
@@ -40,10 +41,10 @@ def source(tmp_path):
 
 
 class Environment:
-    def __init__(self, ros):
+    def __init__(self, ros, python=sys.executable):
         self.ros, self.bin = ros, ros.folder / "venv/bin"
         self.env = {name: value for name, value in ros.env.items() if name not in FOREIGN}
-        call(sys.executable, "-m", "venv", self.bin.parent)
+        call(python, "-m", "venv", self.bin.parent)
 
     def install(self, requirement, *constraints):
         pins = [f"--constraint={path}" for path in constraints]
@@ -53,10 +54,13 @@ class Environment:
         return self.ros.start(self.bin / "feat", *words, env=self.env)
 
 
-def test_a_wheel_drives_hardware_without_torch_or_mujoco_and_says_what_else_to_install(ros, source):
-    """Every library is at the oldest version that setup.py allows."""
+def test_a_wheel_drives_hardware_without_torch_or_mujoco_and_says_what_else_to_install(ros, source, monkeypatch):
+    """Python and every library are at the oldest version that setup.py allows."""
+    if not shutil.which(f"python{OLDEST_PYTHON}"):
+        pytest.skip(f"Python {OLDEST_PYTHON} is not installed")
+    monkeypatch.setenv("PYENV_VERSION", OLDEST_PYTHON)
     call(sys.executable, "-m", "build", "--wheel", "--no-isolation", source)
-    (wheel,), venv = (source / "dist").glob("*.whl"), Environment(ros)
+    (wheel,), venv = (source / "dist").glob("*.whl"), Environment(ros, f"python{OLDEST_PYTHON}")
     floors = ros.folder / "floors.txt"
     floors.write_text("\n".join(map("==".join, re.findall(r'"([\w-]+)>=([\d.]+)"', (ROOT / "setup.py").read_text()))))
     venv.install(f"{wheel}[robot,jazzy]", floors, ROOT / "constraints/jazzy.txt")

@@ -28,8 +28,9 @@ def to_outcomes(records: Sequence[PeriodRecord], task: Task) -> Outcomes:
     """A row for each block of periods that the policy or its shield drove. A stop counts against the last one."""
     drivers = np.array([record.driver for record in records])
     drove = np.isin(drivers, (Driver.POLICY, Driver.SHIELD))
-    blocks = max(1, drove.sum() // BLOCK)
-    block_of = (np.cumsum(drove) - 1).clip(min=0) * blocks // max(1, drove.sum())
+    periods = max(1, int(drove.sum()))
+    blocks = max(1, periods // BLOCK)
+    block_of = (np.cumsum(drove) - 1).clip(min=0) * blocks // periods
     rows = []
     for block in range(blocks):
         own = [records[index] for index in np.flatnonzero((block_of == block) & (drivers != Driver.NONE)).tolist()]

@@ -22,7 +22,7 @@ from feat_ros.task.scorecard import Scorecard
 
 VERDICT_EPISODES = 1000
 
-Result = tuple[Evaluation, Scorecard | None]
+type Result = tuple[Evaluation, Scorecard | None]
 
 
 class Verdict(Settings):

@@ -6,7 +6,7 @@ Every scalar reaches pydantic as text, so a value means the same wherever it was
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -56,10 +56,9 @@ Switch = Annotated[str, BeforeValidator(_true_or_false)]  # "true", "false", or 
 Whole = Annotated[int, BeforeValidator(_scientific)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 Method = Literal["robust", "adapt", "cpo", "feat", "cpo_plus", "feat_plus"]
-S = TypeVar("S", bound=BaseModel)
 
 
-def validate(kind: type[S], data: Any, origin: str | Path) -> S:
+def validate[S: BaseModel](kind: type[S], data: Any, origin: str | Path) -> S:
     """`data` as `kind`, or one error that names `origin`, the key and the fix."""
     try:
         return kind.model_validate(data)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-Parts = tuple[Any, ...]
+type Parts = tuple[Any, ...]
 
 
 def quaternion(roll: Any, pitch: Any, yaw: Any) -> Parts:

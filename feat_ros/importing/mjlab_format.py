@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
@@ -23,9 +23,8 @@ TERMS = {
 }
 VELOCITY_COMMANDS = ("twist", "base_velocity")
 
-T = TypeVar("T")
-Commas = Annotated[tuple[T, ...], BeforeValidator(lambda text: text.split(",") if text else [])]
-Semicolons = Annotated[T, BeforeValidator(lambda text: text.split(";"))]
+type Commas[T] = Annotated[tuple[T, ...], BeforeValidator(lambda text: text.split(",") if text else [])]
+type Semicolons[T] = Annotated[T, BeforeValidator(lambda text: text.split(";"))]
 
 
 class Metadata(Settings):

@@ -22,7 +22,7 @@ TERMS = {
     "actions": LAST_ACTION,
 }
 
-Values = tuple[float, ...]
+type Values = tuple[float, ...]
 
 
 class Shared(Settings):

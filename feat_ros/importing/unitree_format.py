@@ -28,7 +28,7 @@ TERMS = {
 WHOLE_SLICE = (None, None, None)  # what is left of a Python tag for `slice(None)`, which is never run
 MJLAB_STILL_BELOW = 0.1  # unitree_rl_mjlab blanks its `phase` under this command; unitree_rl_lab never does
 
-Pair = tuple[float, float]
+type Pair = tuple[float, float]
 
 
 class Ranges(Settings):

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from feat_ros.core.arrays import Array
 
-Product = Callable[[Tensor], Tensor]
+type Product = Callable[[Tensor], Tensor]
 FAR = 1e5  # radii
 HALVINGS = 53  # the bits of a float
 

@@ -4,13 +4,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 LEAST_WORK = 6e7  # multiplications in one pass over a share; with fewer, waking a thread costs more than it saves
 MOST_SHARES = 16
@@ -25,13 +21,13 @@ class Workers(ExitStack):
         self._threads = threads
         self._pool = self.enter_context(ThreadPoolExecutor(threads))
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if self._threads == 1:
             return [work(item) for item in items]
         others = self._pool.map(work, items[1:])
         return [work(items[0]), *others]
 
-    def beside(self, background: Callable[[], object], work: Callable[[], Result]) -> Result:
+    def beside[Result](self, background: Callable[[], object], work: Callable[[], Result]) -> Result:
         """Do both, and return the result of `work`. Only that one may use these workers."""
         pending = self._pool.submit(background) if self._threads > 1 else None
         result = work()

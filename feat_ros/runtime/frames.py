@@ -8,7 +8,7 @@ from feat_ros.runtime.hardware import Hardware
 from feat_ros.runtime.stamps import StampClock
 from feat_ros.task.robot import YAW_RATE, Robot
 
-Values = tuple[float, ...]
+type Values = tuple[float, ...]
 # An IMU reading is the quaternion x, y, z, w and the turn rates.
 # An odometry reading is the position, the quaternion and the linear velocity.
 

@@ -27,7 +27,7 @@ OUTPUTS = ("sensordata", "qfrc_actuator")
 MOST_ITERATIONS = 12  # of the solver and of its line search; all simulations wait for the slowest
 LEAST_FRICTION = 1e-9  # MJX locks a joint whose dry friction is compiled in, and is exactly zero
 
-Fields = dict[str, Any]  # arrays by MuJoCo's names, each with a row for every simulation
+type Fields = dict[str, Any]  # arrays by MuJoCo's names, each with a row for every simulation
 
 
 class MjxEngine(Engine):
@@ -73,7 +73,7 @@ class MjxEngine(Engine):
         with jax.default_matmul_precision("highest"):  # a GPU would otherwise multiply with three digits
             found = jax.device_get(self._compiled(self._bodies, *inputs))
         for what, values in (("command", controls[:, -1]), ("position", found["qpos"]), ("velocity", found["qvel"])):
-            for env, index in np.argwhere(~(np.abs(values) < mujoco.mjMAXVAL)):
+            for env, index in np.argwhere(~(np.abs(values) < mujoco.mjMAXVAL)).tolist():
                 raise divergence(what, index, env)
         for name, values in found.items():
             (state | self._outputs)[name][:] = values

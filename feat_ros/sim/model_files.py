@@ -19,7 +19,7 @@ from feat_ros.sim.visuals import drop_images, keep_inertias, simplify_meshes
 from feat_ros.task.definition import GYMNASIUM, MENAGERIE
 from feat_ros.task.manifest import MAIN_MODEL, MODEL_KEY, stored_model
 
-ModelFiles = dict[str, bytes]
+type ModelFiles = dict[str, bytes]
 MAX_BYTES = 32 << 20
 MAX_ASSET_BYTES = 256 << 20  # of one mesh, which may yet be left out
 MAX_INCLUDES = 100

@@ -18,7 +18,7 @@ SCRATCH = "scratch"
 STUDY_FILE = "study.yaml"
 SCORES = "scores.json"  # written last, so it also marks a finished job
 
-Overrides = dict[str, Any]
+type Overrides = dict[str, Any]
 Label = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]{0,63}$")]
 
 

@@ -19,7 +19,7 @@ from feat_ros.study.grid import STUDY_FILE, Job, Study
 from feat_ros.training.folder import has_checkpoint
 from feat_ros.training.run import require_device
 
-Submit = Callable[[Job], Future[work.Files | None]]
+type Submit = Callable[[Job], Future[work.Files | None]]
 
 
 def run_study(

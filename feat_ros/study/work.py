@@ -14,7 +14,7 @@ from feat_ros.study.grid import SCORES, Job, Overrides, read_scores
 from feat_ros.training.evaluate import evaluate
 from feat_ros.training.loop import open_run, train
 
-Files = dict[str, bytes]
+type Files = dict[str, bytes]
 
 
 def _settings(job: Job) -> Overrides:

@@ -91,5 +91,5 @@ def per_joint(given: PerJoint, names: Sequence[str], key: str, default: Array | 
             raise InputError(f"{key}: unknown joint '{pattern}'; {nearest(pattern, names)}")
         values[matches] = value
     if np.isnan(values).any():
-        raise InputError(f"{key}: '{names[np.isnan(values).argmax()]}' has no value; give it one")
+        raise InputError(f"{key}: '{names[int(np.isnan(values).argmax())]}' has no value; give it one")
     return values

@@ -4,8 +4,8 @@ import math
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-Attributes = dict[str, str]
-Defaults = dict[str, dict[str, Attributes]]  # by class, then "joint" or "actuator"
+type Attributes = dict[str, str]
+type Defaults = dict[str, dict[str, Attributes]]  # by class, then "joint" or "actuator"
 
 ACTUATORS = ("motor", "general", "position", "velocity", "intvelocity", "damper", "cylinder", "muscle", "adhesion")
 

@@ -20,7 +20,7 @@ from feat_ros.training.rollout import Rollout
 from feat_ros.training.run import Run
 from feat_ros.training.shield_rollout import ShieldRollout
 
-Watcher = Callable[[Run, dict[str, float]], bool | None]
+type Watcher = Callable[[Run, dict[str, float]], bool | None]
 
 # What torch, C++ and the threading module say, in a RuntimeError, when an allocation fails.
 OUT_OF_MEMORY = ("can't allocate memory", "bad_alloc", "can't start new thread")
