@@ -4,7 +4,7 @@ TORCH ?= torch==2.16.0$(if $(filter Linux,$(shell uname)),+cpu)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --no-compile -c constraints/python.txt
+PIP := $(BIN)/python -m pip install --quiet -c constraints/python.txt
 EXTRAS := train,report,view,ray,mjx,test,dev
 # A sourced ROS 2 is used as it is. The wheels must never be installed over one.
 ifneq ($(and $(ROS_DISTRO),$(AMENT_PREFIX_PATH)),)
@@ -50,6 +50,7 @@ browser: setup
 	  || $(BIN)/playwright install chromium \
 	  || echo "No Chromium could be installed; the test of the live page will be skipped."
 
+test: PIP += --no-compile
 test: lint browser
 	$(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
 

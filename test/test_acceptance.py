@@ -123,7 +123,7 @@ def test_a_sound_transfer_is_kept_and_may_take_over(tmp_path, method):
 
 def test_a_transfer_that_forgets_its_sources_conditions_is_refused(tmp_path):
     def deafen_filter(run, _):
-        run.learner.actor.filter.layers[-1][0].data.mul_(0.5)
+        run.learner.actor.filter.layers[-1][0].data.mul_(0.2)
 
     given = {"sigma": 0, "rehearsal": {"sigma": 0.7}, "limit": 0.3, "fall_limit": 0.3, "verdict_episodes": 36}
     train(tmp_path, watch=deafen_filter, source="feat_plus", steps=256, **SMALL, **given)

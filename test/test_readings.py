@@ -96,7 +96,7 @@ def test_the_noise_node_gives_the_distribution_that_training_does():
         [MDP.observe(through_messages(noise.apply(Sample(i * 50 * MS, "", state)).state)) for i in range(1500)]
     )
     assert stats.ks_2samp(trained, served).pvalue.min() > 0.001
-    assert stats.kstest((served / truth).ravel(), "norm", (1, 0.2)).pvalue > 0.001
+    assert stats.kstest((served / truth).ravel(), stats.norm(1, 0.2).cdf).pvalue > 0.001
     assert np.abs(np.corrcoef(served.T) - np.eye(17)).max() < 0.1
 
 

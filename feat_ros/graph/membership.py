@@ -1,5 +1,6 @@
 """What ties the nodes of one graph together, and keeps a second graph away from its robot."""
 
+import ctypes
 import hashlib
 import json
 import os
@@ -7,9 +8,10 @@ import socket
 import uuid
 from typing import Any, NamedTuple, Self
 
-from feat_ros.core.errors import InputError
+from feat_ros.core.errors import InputError, RunError
 
 VARIABLE = "FEAT_ROS_GRAPH"
+PIDFD_OPEN = 434  # Linux's number for that call. Portable builds of Python, such as uv's, have no `os.pidfd_open`
 ADVICE = "end that one first, or use another ROS_DOMAIN_ID"
 
 
@@ -32,6 +34,13 @@ class Membership(NamedTuple):
     @property
     def environment(self) -> dict[str, str]:
         return {VARIABLE: json.dumps(self._asdict())}
+
+    def watch_launcher(self) -> int:
+        """A file descriptor that becomes readable when the launcher ends."""
+        descriptor: int = ctypes.CDLL(None, use_errno=True).syscall(PIDFD_OPEN, self.launcher, 0)
+        if descriptor < 0:
+            raise RunError(f"cannot watch the launcher, process {self.launcher}: {os.strerror(ctypes.get_errno())}")
+        return descriptor
 
 
 def claim(what: str) -> None:

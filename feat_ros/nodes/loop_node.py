@@ -1,7 +1,6 @@
 """What every node shares: a lean loop for the control path, and an orderly exit."""
 
 import gc
-import os
 import select
 import signal
 import sys
@@ -49,7 +48,7 @@ class LoopNode(Node):
         self.log = Log(self.get_logger())
         self._fast = FastSubscriptions(self)
         self.listen = self._fast.add
-        self._launcher = [os.pidfd_open(self.membership.launcher)] if self.membership.launcher else []
+        self._launcher = [self.membership.watch_launcher()] if self.membership.launcher else []
 
     def ros_time(self) -> float:
         return float(self.get_clock().now().nanoseconds / 1e9)
