@@ -137,7 +137,8 @@ def _motion(robot: Robot, joint: int) -> str:
 
 def _integral(path: list[Moment], columns: int | slice) -> Array:
     gaps = np.diff([moment.seconds for moment in path])
-    return np.asarray(gaps @ np.array([moment.state[columns] for moment in path[1:]]))
+    rates = [moment.state[columns] for moment in path[1:]]
+    return np.asarray(gaps @ rates)
 
 
 def _rate_finding(subject: str, rate: str, share: float) -> Finding | None:
