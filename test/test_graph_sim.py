@@ -76,6 +76,17 @@ def test_lockstep_repeats_through_stops_and_new_episodes(ros):
     assert runs[0]["interventions"] >= 2 and runs[0]["episodes"] > 2 and runs[0]["speed"] > 0.5
 
 
+def test_a_node_that_hangs_once_its_work_is_done_shows_where_and_ends(ros):
+    (ros.folder / "sitecustomize.py").write_text(
+        "import atexit, sys, time\n"
+        "def hang(): time.sleep(100)\n"
+        "if 'noise_injector' in sys.orig_argv: atexit.register(hang)\n"
+    )
+    ros.env["PYTHONPATH"] = f"{ros.folder}:{ros.env.get('PYTHONPATH', '')}"
+    graph = ros.run(lockstep=True, duration=1)
+    assert graph.summary()["periods"] == 20 and "in hang" in graph.output
+
+
 def test_ctrl_c_ends_every_process_and_prints_the_summary(ros):
     graph, _, speed = at_full_speed(ros)
     nodes = graph.nodes()

@@ -52,9 +52,9 @@ def run(arguments: argparse.Namespace) -> int:
                 continue
             del running[name]
             ending |= node.ends_graph(code)
-            if code and not (
-                (signals or deadline) and code in (130, -signal.SIGINT, -signal.SIGTERM)
-            ):  # cut off as it started
+            cut_off_at_start = (signals or deadline) and code in (130, -signal.SIGINT, -signal.SIGTERM)
+            cut_off_when_done = code == -signal.SIGALRM
+            if code and not (cut_off_at_start or cut_off_when_done):
                 worst = max(worst, 2 if code == 2 else 1)
                 if code != 2:
                     print(f"feat: {name} ended with code {code}", file=sys.stderr)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from feat_ros.core.errors import InputError, RunError
 
 VARIABLE = "FEAT_ROS_GRAPH"
-PIDFD_OPEN = 434  # Linux's number for that call. Portable builds of Python, such as uv's, have no `os.pidfd_open`
+PIDFD_OPEN = 434  # Linux's number for that call. Some builds of Python, such as conda's, have no `os.pidfd_open`
 ADVICE = "end that one first, or use another ROS_DOMAIN_ID"
 
 

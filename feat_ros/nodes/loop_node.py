@@ -1,5 +1,6 @@
 """What every node shares: a lean loop for the control path, and an orderly exit."""
 
+import faulthandler
 import gc
 import select
 import signal
@@ -29,6 +30,7 @@ NEWEST = QoSProfile(depth=1)
 BACKLOG = QoSProfile(depth=4000)
 EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 IDLE_SECONDS = 0.05
+TEARDOWN_SECONDS = 6
 
 
 class LoopNode(Node):
@@ -87,9 +89,9 @@ class LoopNode(Node):
         """Run until finished, with the executor beside."""
         for number in EXIT_SIGNALS:
             signal.signal(number, self.leave)
-        executor, done = SingleThreadedExecutor(), rclpy.Future()
-        executor.add_node(self)
-        thread = threading.Thread(target=executor.spin_until_future_complete, args=(done,), daemon=True)
+        done = threading.Event()
+        wake = self.create_guard_condition(done.set)
+        thread = threading.Thread(target=self._execute, args=(done,), daemon=True)
         thread.start()
         self._take_priority(thread)
         gc.freeze()  # a full collection of all that was imported takes half a control period
@@ -102,9 +104,15 @@ class LoopNode(Node):
             for number in EXIT_SIGNALS:  # `ros2 launch` repeats a Ctrl-C, which would kill Python as it winds down
                 signal.signal(number, signal.SIG_IGN)
             self.log.flush()
-            done.set_result(None)
-            executor.wake()
+            wake.trigger()
             thread.join(1)
+
+    def _execute(self, done: threading.Event) -> None:
+        """rclpy's `spin_until_future_complete` would keep one more callback for every message, such as /clock's."""
+        executor = SingleThreadedExecutor()
+        executor.add_node(self)
+        while not done.is_set():
+            executor.spin_once()
 
     def _take_priority(self, executor_thread: threading.Thread) -> None:
         if self.priority is None:
@@ -122,6 +130,13 @@ def run_node(kind: Callable[[], LoopNode]) -> None:
     try:
         node = kind()
         node.serve()
+        _limit_teardown()
         node.destroy_node()
     finally:
         rclpy.shutdown()
+
+
+def _limit_teardown() -> None:
+    """The node's work is done, and it ignores Ctrl-C. Should it hang as it winds down, show where, and end it."""
+    faulthandler.register(signal.SIGALRM, chain=True)
+    signal.alarm(TEARDOWN_SECONDS)
