@@ -4,7 +4,8 @@ TORCH ?= torch==2.16.0$(if $(filter Linux,$(shell uname)),+cpu)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet -c constraints/python.txt
+COMPILE := --compile-bytecode
+PIP = $(BIN)/uv pip install --quiet --python $(VENV) $(COMPILE) -c constraints/python.txt
 EXTRAS := train,report,view,ray,mjx,test,dev
 # A sourced ROS 2 is used as it is. The wheels must never be installed over one.
 ifneq ($(and $(ROS_DISTRO),$(AMENT_PREFIX_PATH)),)
@@ -28,8 +29,9 @@ $(READY): setup.py $(wildcard constraints/*.txt)
 	@[ $@ = $(VENV)/.ready-sourced ] || [ "$$(uname -m)" = x86_64 ] \
 	  || { echo "There are no rclpy wheels for $$(uname -m): install ROS 2 Jazzy or Kilted, source it, and run make again."; exit 2; }
 	$(PYTHON) -m venv $(VENV_FLAGS) $(if $(filter-out $@,$(wildcard $(VENV)/.ready-*)),--clear) $(VENV)
+	$(BIN)/python -m pip install --quiet -c constraints/python.txt uv
 	$(PIP) --no-deps '$(TORCH)' 2>/dev/null \
-	  || $(PIP) --no-deps --retries 1 --index-url $(TORCH_INDEX) '$(TORCH)' \
+	  || $(PIP) --no-deps --default-index $(TORCH_INDEX) '$(TORCH)' \
 	  || echo "That build of PyTorch cannot be had; taking the usual one, which is 3 GB."
 	$(PIP) -e '.[$(EXTRAS)]'
 	touch $@
@@ -50,8 +52,9 @@ browser: setup
 	  || $(BIN)/playwright install chromium \
 	  || echo "No Chromium could be installed; the test of the live page will be skipped."
 
-test: PIP += --no-compile
-test: lint browser
+test: COMPILE :=
+test: setup
+	$(MAKE) -j 2 --no-print-directory lint browser
 	$(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
 
 bench: setup

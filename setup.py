@@ -49,7 +49,7 @@ setup(
         "ray": ["ray>=2.40"],
         "jazzy": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-common-interfaces"],
         "kilted": ["ros-kilted-rclpy[fastrtps]", "ros-kilted-common-interfaces"],
-        "test": ["pytest", "pytest-xdist", "pytest-rerunfailures", "hypothesis", "playwright", "psutil"],
+        "test": ["pytest", "pytest-xdist", "pytest-rerunfailures", "hypothesis", "playwright", "psutil", "uv"],
         "dev": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-protobuf", "build", *COLCON],
     },
     entry_points={

@@ -9,6 +9,7 @@ os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ORT_DISABLE_TELEMET
 os.environ.setdefault(
     "OPENBLAS_NUM_THREADS", "1"
 )  # as `feat` sets it; idle threads would spin on the other tests' core
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # compiling MJX takes longer than the tests use it
 os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of nodes would compile the package anew
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

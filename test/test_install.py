@@ -13,6 +13,7 @@ import psutil
 import pytest
 from std_msgs.msg import String
 from test_graph_hardware import Bench
+from uv import find_uv_bin
 from visualization_msgs.msg import MarkerArray
 
 from harness import ROOT, free_port, wait_for
@@ -44,11 +45,13 @@ class Environment:
     def __init__(self, ros, python=sys.executable):
         self.ros, self.bin = ros, ros.folder / "venv/bin"
         self.env = {name: value for name, value in ros.env.items() if name not in FOREIGN}
-        call(python, "-m", "venv", self.bin.parent)
+        call(python, "-m", "venv", "--without-pip", self.bin.parent)
+
+    def pip(self, *words):
+        return call(find_uv_bin(), "pip", *words, "--python", self.bin / "python", env=self.env)
 
     def install(self, requirement, *constraints):
-        pins = [f"--constraint={path}" for path in constraints]
-        call(self.bin / "pip", "install", "--no-compile", *pins, requirement, env=self.env)
+        self.pip("install", *(f"--constraint={path}" for path in constraints), requirement)
 
     def feat(self, *words):
         return self.ros.start(self.bin / "feat", *words, env=self.env)
@@ -64,7 +67,7 @@ def test_a_wheel_drives_hardware_without_torch_or_mujoco_and_says_what_else_to_i
     floors = ros.folder / "floors.txt"
     floors.write_text("\n".join(map("==".join, re.findall(r'"([\w-]+)>=([\d.]+)"', (ROOT / "setup.py").read_text()))))
     venv.install(f"{wheel}[robot,jazzy]", floors, ROOT / "constraints/jazzy.txt")
-    installed = call(venv.bin / "pip", "freeze", env=venv.env)
+    installed = venv.pip("freeze")
     assert "torch" not in installed and "mujoco" not in installed
     for words, extra in ((["run"], "[sim]"), (["train", "--out", "o"], "[train]")):
         process = venv.feat(*words)
