@@ -16,13 +16,13 @@ import psutil
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from benchmarks import FEAT
+from feat_ros.nodes.executor_thread import executor_thread
 
 ROOT = Path(__file__).parents[1]
 TUMBLING = ROOT / "test/tumbling.yaml"
@@ -123,11 +123,7 @@ class Domain(ExitStack):
         self.callback(context.shutdown)
         self.node = rclpy.create_node("probe", context=context)
         self.callback(self.node.destroy_node)
-        executor, done = SingleThreadedExecutor(context=context), rclpy.Future()
-        executor.add_node(self.node)
-        thread = threading.Thread(target=executor.spin_until_future_complete, args=(done,), daemon=True)
-        thread.start()
-        self.callback(lambda: (done.set_result(None), executor.wake(), thread.join(5), executor.shutdown()))
+        self.enter_context(executor_thread(self.node))
         self.clients = {}
 
     def _free_domain(self):

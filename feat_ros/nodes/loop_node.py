@@ -11,13 +11,13 @@ from collections.abc import Callable
 from contextlib import closing
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from feat_ros.core.errors import InputError, RunError
 from feat_ros.graph.membership import Membership
+from feat_ros.nodes.executor_thread import executor_thread
 from feat_ros.nodes.log import Log
 from feat_ros.nodes.priority import NOT_PERMITTED, take_priority
 from feat_ros.nodes.transport import configure_transport
@@ -89,36 +89,24 @@ class LoopNode(Node):
         """Run until finished, with the executor beside."""
         for number in EXIT_SIGNALS:
             signal.signal(number, self.leave)
-        done = threading.Event()
-        wake = self.create_guard_condition(done.set)
-        thread = threading.Thread(target=self._execute, args=(done,), daemon=True)
-        thread.start()
-        self._take_priority(thread)
-        gc.freeze()  # a full collection of all that was imported takes half a control period
-        try:
-            with closing(self):
-                self.run()
-        except (InputError, OSError) as error:
-            raise RunError(str(error)) from None  # exit code 2 is kept for a refusal to start
-        finally:
-            for number in EXIT_SIGNALS:  # `ros2 launch` repeats a Ctrl-C, which would kill Python as it winds down
-                signal.signal(number, signal.SIG_IGN)
-            self.log.flush()
-            wake.trigger()
-            thread.join(1)
+        with executor_thread(self) as thread:
+            self._take_priority(thread)
+            gc.freeze()  # a full collection of all that was imported takes half a control period
+            try:
+                with closing(self):
+                    self.run()
+            except (InputError, OSError) as error:
+                raise RunError(str(error)) from None  # exit code 2 is kept for a refusal to start
+            finally:
+                for number in EXIT_SIGNALS:  # `ros2 launch` repeats a Ctrl-C, which would kill Python as it winds down
+                    signal.signal(number, signal.SIG_IGN)
+                self.log.flush()
 
-    def _execute(self, done: threading.Event) -> None:
-        """rclpy's `spin_until_future_complete` would keep one more callback for every message, such as /clock's."""
-        executor = SingleThreadedExecutor()
-        executor.add_node(self)
-        while not done.is_set():
-            executor.spin_once()
-
-    def _take_priority(self, executor_thread: threading.Thread) -> None:
+    def _take_priority(self, thread: threading.Thread) -> None:
         if self.priority is None:
             return
         try:
-            take_priority(self.priority, executor_thread.native_id)
+            take_priority(self.priority, thread.native_id)
         except PermissionError:
             self.log.warning(NOT_PERMITTED)
 
